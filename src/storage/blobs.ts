@@ -1,0 +1,17 @@
+/**
+ * The port for large and lasting data. Keys are `/`-separated names made of letters, digits, `_`, `-`
+ * and `.`. Every method rejects with a `StorageError` when the service fails.
+ */
+export interface Blobs {
+  /** Durable once it resolves. A reader sees the old bytes or the new, never a part. */
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  /** Null if there is no such key. A range is cut to the blob's size, and may come back empty. */
+  get(key: string, range?: ByteRange): Promise<Uint8Array | null>;
+  /** Succeeds if there is no such key. */
+  delete(key: string): Promise<void>;
+}
+
+export interface ByteRange {
+  offset: number;
+  length: number;
+}
