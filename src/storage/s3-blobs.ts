@@ -1,0 +1,100 @@
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import type { Blobs } from "./blobs.ts";
+import { StorageError } from "./store.ts";
+
+export interface S3Options {
+  bucket: string;
+  /** Goes before every key as it is, so it usually ends in `/`. */
+  prefix: string;
+  /** For R2, MinIO and other services than AWS. */
+  endpoint?: string;
+  region?: string;
+  /** Without these, the SDK looks in its usual places on Node, and finds none on Workers. */
+  credentials?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
+  /** For a whole call: every try, and the body. */
+  timeoutMs?: number;
+}
+
+const CALL_TIMEOUT_MS = 30_000;
+/** R2 takes it for "auto", and it is MinIO's default. */
+const DEFAULT_REGION = "us-east-1";
+const KEY_PART = /^(?!\.\.?$)[\w.-]+$/;
+
+/** Blobs in a bucket. On AWS it needs `s3:ListBucket` too, or a missing key reads as "access denied". */
+export function s3Blobs(options: S3Options): Blobs {
+  const { bucket, prefix, endpoint, region = DEFAULT_REGION, credentials } = options;
+  const { timeoutMs = CALL_TIMEOUT_MS } = options;
+  const client = new S3Client({
+    endpoint,
+    region,
+    credentials,
+    forcePathStyle: endpoint !== undefined,
+    // Not every S3-compatible service takes the checksums that the SDK adds by default.
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+  });
+
+  async function call<T>(
+    key: string,
+    work: (object: { Bucket: string; Key: string }, abortSignal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    // `fetch` resolves ".." in a URL, which would lead out of the prefix.
+    if (!key.split("/").every((part) => KEY_PART.test(part))) {
+      throw new RangeError(`${JSON.stringify(key)} is not a blob key.`);
+    }
+    try {
+      return await within(timeoutMs, (signal) => work({ Bucket: bucket, Key: prefix + key }, signal));
+    } catch (error) {
+      const { name, message } = error as Error;
+      // No `cause`: the SDK's errors can carry the signed request.
+      throw new StorageError(`The bucket "${bucket}" failed: ${name}: ${message}`);
+    }
+  }
+
+  return {
+    put: (key, bytes) =>
+      call(key, async (object, abortSignal) => {
+        await client.send(new PutObjectCommand({ ...object, Body: bytes }), { abortSignal });
+      }),
+
+    get: (key, range) =>
+      call(key, async (object, abortSignal) => {
+        const Range = range && rangeHeader(range.offset, range.length);
+        try {
+          const { Body } = await client.send(new GetObjectCommand({ ...object, Range }), { abortSignal });
+          if (!Body) throw new Error("The reply has no body.");
+          return (await Body.transformToByteArray()).subarray(0, range?.length);
+        } catch (error) {
+          // By name, since a missing bucket is a 404 too.
+          if ((error as Error).name === "NoSuchKey") return null;
+          if ((error as Error).name === "InvalidRange") return new Uint8Array();
+          throw error;
+        }
+      }),
+
+    delete: (key) =>
+      call(key, async (object, abortSignal) => {
+        await client.send(new DeleteObjectCommand(object), { abortSignal });
+      }),
+  };
+}
+
+/** HTTP has no empty range, so that asks for one byte. */
+function rangeHeader(offset: number, length: number): string {
+  return `bytes=${offset}-${Math.min(offset + Math.max(length, 1) - 1, Number.MAX_SAFE_INTEGER)}`;
+}
+
+/** The signal frees the socket. The race covers what the SDK does not abort, such as its pauses between tries. */
+async function within<T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const deadline = Promise.withResolvers<never>();
+  const timer = setTimeout(() => {
+    deadline.reject(new DOMException(`No complete reply in ${timeoutMs} ms.`, "TimeoutError"));
+    controller.abort();
+  }, timeoutMs);
+  try {
+    return await Promise.race([work(controller.signal), deadline.promise]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
