@@ -1,0 +1,42 @@
+import { calcPrice } from "@pydantic/genai-prices";
+import type { ModelClient, TokenUsage } from "./model.ts";
+import type { Price } from "./options.ts";
+
+const TOKENS_PER_PRICE = 1_000_000;
+
+export function pricing(model: string, url: URL, price: Price | undefined): ModelClient["cost"] {
+  return (reported, at) => {
+    const usage = consistent(reported);
+    if (!usage) return null;
+    if (price) return costAtPrice(usage, price);
+    return costInTable(usage, at, model, url.href) ?? costInTable(usage, at, model);
+  };
+}
+
+/** Keeps the parts of the input within it. Cache writes come first, as they cost the most. */
+function consistent(usage: TokenUsage): TokenUsage | undefined {
+  if (!Number.isFinite(usage.input) || !Number.isFinite(usage.output)) return undefined;
+  const within = (count: number, most: number) => Math.min(Math.max(count || 0, 0), most);
+  const input = Math.max(usage.input, 0);
+  const cacheWrite = within(usage.cacheWrite, input);
+  const cachedInput = within(usage.cachedInput, input - cacheWrite);
+  return { input, cacheWrite, cachedInput, output: Math.max(usage.output, 0) };
+}
+
+function costAtPrice({ input, cachedInput, output }: TokenUsage, price: Price): number {
+  const inputCost = (input - cachedInput) * price.input + cachedInput * (price.cachedInput ?? price.input);
+  return (inputCost + output * price.output) / TOKENS_PER_PRICE;
+}
+
+function costInTable(usage: TokenUsage, at: number, model: string, providerApiUrl?: string): number | null {
+  const tokens = {
+    input_tokens: usage.input,
+    cache_read_tokens: usage.cachedInput,
+    cache_write_tokens: usage.cacheWrite,
+    output_tokens: usage.output,
+  };
+  const found = calcPrice(tokens, model, { providerApiUrl, timestamp: new Date(at) });
+  // The table lists some models with no token prices, and would work those out as free.
+  const isPriced = found?.model_price.input_mtok !== undefined && found.model_price.output_mtok !== undefined;
+  return isPriced ? found.total_price : null;
+}
