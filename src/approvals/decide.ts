@@ -1,0 +1,118 @@
+import { z } from "zod";
+import { checkAllowed, checkInput, digestOfCall, isBarred, ruleFor } from "../calls/gate.ts";
+import { options } from "../definitions/check.ts";
+import { commitArrival } from "../run/arrivals.ts";
+import { decision, type EntryOf } from "../run/entries.ts";
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import { digestOf } from "../util/hash.ts";
+import { validate } from "../util/json.ts";
+import { Refusal } from "../util/refusal.ts";
+import { describeError } from "../util/text.ts";
+import { findOpenApproval, type OpenApproval } from "./open.ts";
+import { isSatisfied, OPERATOR } from "./rule.ts";
+
+export const decisionRequest = options({
+  decision,
+  digest: z.string("give the digest of the approval that you looked at."),
+  input: z.unknown().optional(),
+  note: z.string().max(4000).optional(),
+});
+export type DecisionRequest = z.infer<typeof decisionRequest>;
+
+export interface Decided {
+  id: string;
+  runId: string;
+  decision: DecisionRequest["decision"];
+  /** "needs_others": a quorum is not met yet, or the rule gives the edited call to other people. */
+  status: "decided" | "needs_others";
+}
+
+const DECISIONS = { action: ["approve", "deny"], outcome: ["happened", "not_happened"] };
+const MAX_ATTEMPTS = 50;
+
+/** Records one person's decision, if the approval is still open and still the one that they saw. */
+export async function decide(
+  rt: Runtime,
+  id: string,
+  by: string,
+  request: DecisionRequest,
+): Promise<Decided> {
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const open = await findOpenApproval(rt, id);
+    checkDecision(rt, open, by, request);
+    const edit = request.input === undefined ? undefined : await judgeEdit(rt, open, by, request.input);
+    const { run, call, approval } = open;
+    const approves = request.decision === "approve" && !edit;
+    if (approves && call.votes.includes(by))
+      throw new Refusal("already_decided", "You have already approved this.");
+    // Judging an edit runs the user's code, which can outlast the approval.
+    if (rt.now() >= approval.expiresAt) continue;
+
+    const { runId } = run.state.created;
+    const stored = await commitArrival(
+      rt,
+      run.state.created,
+      { type: "approval.decided", id, by, decision: request.decision, note: request.note || undefined, edit },
+      { is: "length", key: keys.journal(runId), length: run.length },
+    );
+    if (!stored) continue;
+    const enough = edit?.approved ?? (!approves || isSatisfied(approval, [...call.votes, by]));
+    return { id, runId, decision: request.decision, status: enough ? "decided" : "needs_others" };
+  }
+  throw new Refusal("unavailable", "The run is changing too fast to record this. Try again.");
+}
+
+export function mayDecide(rt: Runtime, { approval }: OpenApproval, person: string): boolean {
+  const known = person === OPERATOR || Object.hasOwn(rt.app.people, person);
+  return known && approval.approvers.includes(person);
+}
+
+function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: DecisionRequest): void {
+  const { kind, digest, approvers } = open.approval;
+  if (request.digest !== digest) {
+    throw new Refusal("digest_mismatch", "The digest is not this approval's. Look at the approval again.");
+  }
+  if (!DECISIONS[kind].includes(request.decision)) {
+    throw new Refusal("invalid_request", `decision: an ${kind} takes "${DECISIONS[kind].join('" or "')}".`);
+  }
+  if (request.input !== undefined && request.decision !== "approve") {
+    throw new Refusal("invalid_request", 'input: an edit goes only with "approve".');
+  }
+  // The operator can cancel the whole run, so may also deny a part of it.
+  if (!mayDecide(rt, open, by) && !(by === OPERATOR && request.decision === "deny")) {
+    throw new Refusal("forbidden", `Only ${approvers.join(", ")} can decide this, through their own link.`);
+  }
+}
+
+/** Puts edited arguments through the same gate as the model's. Resolves to nothing if they are unchanged. */
+async function judgeEdit(
+  rt: Runtime,
+  { run, call, approval }: OpenApproval,
+  by: string,
+  input: unknown,
+): Promise<EntryOf<"approval.decided">["edit"]> {
+  if (digestOf(input) === digestOf(approval.input)) return undefined;
+  const { runId, agent: name, context } = run.state.created;
+  const agent = rt.agents.get(name);
+  const parsed = agent && (await validate(agent.context, context));
+  if (!agent || !parsed?.ok)
+    throw new Refusal("invalid_input", "The agent has changed, so this call can't be edited.");
+  const scope = { rt, runId, agent, context: parsed.value };
+  try {
+    const checked = await checkInput(scope, call, input);
+    const judged = isBarred(checked) ? checked : await checkAllowed(scope, checked);
+    if (isBarred(judged))
+      throw new Refusal(judged.outcome === "refused" ? "forbidden" : "invalid_input", judged.text);
+    const digest = digestOfCall(scope, judged);
+    if (digest === approval.digest) return undefined;
+    const rule = await ruleFor(scope, judged);
+    return { input: judged.input, digest, approved: !rule || isSatisfied(rule, [by]) };
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Refusal(
+      "unavailable",
+      `The edit could not be checked, so nothing was decided: ${describeError(error)}`,
+    );
+  }
+}

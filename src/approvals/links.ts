@@ -1,0 +1,27 @@
+import { hmac } from "@noble/hashes/hmac.js";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
+import type { Services } from "../runtime.ts";
+import { sameSecret } from "../util/hash.ts";
+import { utf8 } from "../util/text.ts";
+
+/** A link lets one person decide one approval. It dies with that approval, so it needs no expiry. */
+export interface Grant {
+  approvalId: string;
+  person: string;
+}
+
+function token(secret: string, { approvalId, person }: Grant): string {
+  const signature = hmac(sha256, utf8(secret), utf8(`approval link\n${approvalId}\n${person}`));
+  return `${approvalId}.${person}.${bytesToHex(signature.subarray(0, 20))}`;
+}
+
+export function linkFor({ publicUrl, secret }: Pick<Services, "publicUrl" | "secret">, grant: Grant): string {
+  return `${publicUrl}/approve/${token(secret, grant)}`;
+}
+
+export function readToken(secret: string, given: string): Grant | undefined {
+  const [approvalId = "", person = ""] = given.split(".");
+  const grant = { approvalId, person };
+  return sameSecret(token(secret, grant), given) ? grant : undefined;
+}

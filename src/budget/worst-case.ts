@@ -1,0 +1,98 @@
+import type { Message } from "../model/model.ts";
+import type { EntryOf } from "../run/entries.ts";
+import type { RunState } from "../run/state.ts";
+import type { Turn } from "../run/turn.ts";
+import { shortDigest } from "../util/hash.ts";
+import { byteLength } from "../util/text.ts";
+import { formatUsd, fromNanos, toNanos } from "./money.ts";
+
+/** Tokens that a provider's template adds around the text. */
+const FRAMING = { request: 128, message: 16 };
+/** Below these, a reply is likely to be cut off. A run that can wait for tomorrow asks for more. */
+const MIN_OUTPUT_TOKENS = { now: 256, ratherThanWait: 1024 };
+
+export type Plan =
+  | {
+      fits: true;
+      request: Pick<
+        EntryOf<"model.requested">,
+        "model" | "usd" | "inputTokens" | "outputTokens" | "preamble"
+      >;
+    }
+  | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd"; reason: string };
+
+/** Sizes the next model call so that even its worst case stays within every limit in money. */
+export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructions: string): Plan {
+  const { budget, client, offered } = agent;
+  const preamble = shortDigest([instructions, offered.digest]);
+  const inputTokens = boundInput(lease.state, preamble, () => byteLength(instructions) + offered.bytes);
+  const now = rt.now();
+  const price = (output: number, cacheWrite: number): number | null =>
+    client.cost({ input: inputTokens, cachedInput: 0, cacheWrite, output }, now);
+  const request = {
+    model: agent.model.name,
+    inputTokens,
+    outputTokens: budget.perStep.outputTokens,
+    preamble,
+  };
+
+  const plainInput = price(0, 0);
+  if (plainInput === null) return { fits: true, request: { ...request, usd: null } };
+  const input = Math.ceil(Math.max(plainInput, price(0, inputTokens) ?? 0) * 1e9);
+  const perToken = (((price(1e6, 0) ?? 0) - plainInput) * 1e9) / 1e6;
+  const tokensFor = (nanos: number): number =>
+    nanos < input ? -1 : perToken > 0 ? Math.floor((nanos - input) / perToken) : Number.POSITIVE_INFINITY;
+
+  const least = Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.now);
+  const left = toNanos(budget.usd) - (lease.state.used.nanos ?? 0);
+  const limits = [
+    ["usd", left],
+    ["perStep.usd", budget.perStep.usd && toNanos(budget.perStep.usd)],
+    ["perDay.usd", budget.perDay && toNanos(budget.perDay.usd)],
+  ] as const;
+  for (const [limit, nanos] of limits) {
+    if (nanos === undefined) continue;
+    if (tokensFor(nanos) < least) {
+      const [needed, room] = [input + least * perToken, Math.max(0, nanos)].map((each) =>
+        formatUsd(fromNanos(each)),
+      );
+      return {
+        fits: false,
+        limit,
+        reason: `The next model call could cost ${needed}, and budget.${limit} leaves ${room}.`,
+      };
+    }
+    request.outputTokens = Math.min(request.outputTokens, tokensFor(nanos));
+  }
+  // Half, so that one call that is lost, and so charged in full, can't take all that is left.
+  request.outputTokens = Math.min(request.outputTokens, Math.max(least, Math.floor(tokensFor(left) / 2)));
+
+  if (dayRoomNanos !== undefined) {
+    if (tokensFor(dayRoomNanos) < Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.ratherThanWait)) {
+      return { fits: false, limit: "perDay.usd", reason: "Today's budget is used up." };
+    }
+    request.outputTokens = Math.min(request.outputTokens, tokensFor(dayRoomNanos));
+  }
+  return {
+    fits: true,
+    request: { ...request, usd: fromNanos(input + Math.round(request.outputTokens * perToken)) },
+  };
+}
+
+/** No token is shorter than a byte, so the last count plus the bytes added since is an upper bound. */
+function boundInput(
+  { counted, messages, inbox }: RunState,
+  preamble: string,
+  preambleBytes: () => number,
+): number {
+  let tokens = counted?.tokens ?? FRAMING.request;
+  if (counted?.preamble !== preamble) tokens += preambleBytes();
+  for (const message of messages.slice(counted?.messages ?? 0)) tokens += boundMessage(message);
+  for (const text of inbox) tokens += boundMessage({ role: "user", text });
+  return tokens;
+}
+
+function boundMessage(message: Message): number {
+  const calls = message.role === "assistant" ? JSON.stringify(message.calls) : "";
+  return FRAMING.message + byteLength(message.text + calls);
+}

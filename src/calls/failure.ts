@@ -1,0 +1,51 @@
+import type { NewEntry } from "../run/entries.ts";
+import type { Call } from "../run/state.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
+import { describeError } from "../util/text.ts";
+import { backoff, jitter } from "../util/time.ts";
+import { notDoneEntry } from "./finish.ts";
+import { isToolError } from "./tool-error.ts";
+
+/** For a read, and for a tool's functions other than `run`. */
+export const MAX_TRIES = 3;
+const MAX_DELAYS = 20;
+const MIN_DELAY_MS = 100;
+
+export function delayedEntry(
+  call: Call,
+  cause: string,
+  retryAt: number,
+  { counts = false, mayHaveLanded = false } = {},
+): NewEntry {
+  return { type: "call.delayed", call: call.id, cause, retryAt: Math.ceil(retryAt), counts, mayHaveLanded };
+}
+
+export const nextTryAt = (call: Call, now: number): number =>
+  now + jitter(backoff(call.failures + 1, SECOND / 4, 10 * MINUTE));
+
+/** What follows an error from code that changes nothing: a read, or a function before `run`. */
+export function afterHarmlessError(call: Call, error: unknown, now: number): NewEntry {
+  const cause = describeError(error);
+  if (isToolError(error)) {
+    if (error.retryAfterMs === undefined || call.delays >= MAX_DELAYS)
+      return notDoneEntry(call, "failed", `Error: ${cause}`);
+    return delayedEntry(call, cause, now + Math.max(error.retryAfterMs, MIN_DELAY_MS));
+  }
+  if (call.failures + 1 >= MAX_TRIES) return notDoneEntry(call, "failed", `Error: ${cause}`);
+  return delayedEntry(call, cause, nextTryAt(call, now), { counts: true });
+}
+
+/** What follows a throw or a timeout in `run`. */
+export function afterRunError(call: Call, error: unknown, now: number): NewEntry {
+  if (call.effect === "read" || isToolError(error)) return afterHarmlessError(call, error, now);
+  const cause = describeError(error);
+  if (call.effect === "write") return { type: "call.unknown", call: call.id, cause };
+  return delayedEntry(call, cause, nextTryAt(call, now), { counts: true, mayHaveLanded: true });
+}
+
+/** What follows for a call that was running when its worker was lost. Takeovers bound these retries. */
+export function afterCrash(call: Call, now: number): NewEntry {
+  const cause = "the worker was lost during the call";
+  if (call.effect === "write") return { type: "call.unknown", call: call.id, cause };
+  return delayedEntry(call, cause, now, { mayHaveLanded: call.effect === "idempotent" });
+}

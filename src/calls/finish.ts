@@ -1,0 +1,46 @@
+import type { Content, NewEntry, Outcome } from "../run/entries.ts";
+import type { Lease } from "../run/lease.ts";
+import { type Call, isUncertain } from "../run/state.ts";
+import { shortDigest } from "../util/hash.ts";
+
+export function finishedEntry(
+  call: Call,
+  outcome: Outcome,
+  content: Content,
+  confirmedBy?: string,
+): NewEntry {
+  // A repeated write is a repeat even though each gets a new reference back.
+  const told = call.write && outcome === "done" ? null : content.text;
+  const fingerprint = shortDigest([call.tool, call.fixed?.input ?? call.arguments, told]).slice(0, 16);
+  const result = { ...content, text: `${preface(call)}${content.text}` };
+  return { type: "call.finished", call: call.id, tool: call.tool, outcome, result, confirmedBy, fingerprint };
+}
+
+/** The model must learn that what ran is not what it asked for. */
+function preface({ editedBy, fixed, decided }: Call): string {
+  const edit = editedBy ? `[${editedBy} changed the arguments to ${JSON.stringify(fixed?.input)}.]\n` : "";
+  const note = decided?.note ? `[Note from ${decided.by}: ${decided.note}]\n` : "";
+  return `${edit}${note}`;
+}
+
+/** A call that is not run again. If an earlier try may have landed, that is still to be found out. */
+export function notDoneEntry(call: Call, outcome: Outcome, text: string): NewEntry {
+  if (call.uncertainSince === undefined) return finishedEntry(call, outcome, { text });
+  return { type: "call.unknown", call: call.id, cause: `A try ended with: ${call.cause}. Then: ${text}` };
+}
+
+export function giveUpEntry(call: Call): NewEntry {
+  return finishedEntry(call, "unknown", {
+    text: `It is not known whether this happened: ${call.cause ?? "the worker was lost"}`,
+  });
+}
+
+/** Gives each call that is still open its one result, as the run ends. */
+export function abandonCalls(lease: Lease): void {
+  for (const call of lease.state.calls.values()) {
+    if (call.finished) continue;
+    lease.propose(
+      isUncertain(call) ? giveUpEntry(call) : notDoneEntry(call, "skipped", "Not run: the run ended."),
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import type { CallInfo, MaybePromise, Tool } from "../definitions/tool.ts";
+import { operationId } from "../run/ids.ts";
+import type { Call } from "../run/state.ts";
+import type { Turn } from "../run/turn.ts";
+import { MINUTE } from "../util/duration.ts";
+import { withTimeout } from "../util/time.ts";
+
+const DEFAULT_TIMEOUT_MS = MINUTE;
+
+/** What a tool's functions need of a run. An edit is judged outside any step, with only this. */
+export type Scope = Pick<Turn, "rt" | "runId" | "agent" | "context">;
+
+export function timeoutOf({ agent }: Scope, tool: Tool<unknown>): number {
+  return Math.min(tool.timeout ?? DEFAULT_TIMEOUT_MS, agent.budget.perStep.time ?? Number.POSITIVE_INFINITY);
+}
+
+export function callInfo({ rt, runId, context }: Scope, call: Call, signal: AbortSignal): CallInfo<unknown> {
+  const startedAt = new Date(call.firstStartedAt ?? rt.now());
+  return {
+    operationId: call.write?.operationId ?? operationId(runId, call.id),
+    context,
+    startedAt,
+    signal,
+    runId,
+  };
+}
+
+/** Calls one of a tool's functions other than `run`, within the tool's timeout. */
+export function callHook<Result>(
+  scope: Scope,
+  { call, tool, value }: Judged,
+  hook: (input: unknown, call: CallInfo<unknown>) => MaybePromise<Result>,
+): Promise<Result> {
+  return withTimeout(timeoutOf(scope, tool), (signal) => hook(value, callInfo(scope, call, signal)));
+}
+
+/** A call whose arguments fit its tool. */
+export interface Judged {
+  call: Call;
+  tool: Tool<unknown>;
+  /** The arguments as they are stored and shown. */
+  input: unknown;
+  /** The arguments as the tool receives them. */
+  value: unknown;
+}

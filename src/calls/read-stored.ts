@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { type Tool, tool } from "../definitions/tool.ts";
+import type { Blobs } from "../storage/blobs.ts";
+import { blobKeys } from "../storage/keys.ts";
+import { StorageError } from "../storage/store.ts";
+import { byteLength, KB, MB, utf8 } from "../util/text.ts";
+import { READ_STORED, wholeCharacters } from "./stored-text.ts";
+import { ToolError } from "./tool-error.ts";
+
+const PAGE_BYTES = { default: 16 * KB, max: 48 * KB };
+const SEARCH_WINDOW_BYTES = 4 * MB;
+/** Shown before a match, so that the record that holds it is likely to be whole. */
+const LEAD_BYTES = 200;
+
+type Read = (offset: number, length: number) => Promise<Uint8Array>;
+
+/** The tool that pages through a result or an input that was too large to show. */
+export function readStoredTool(blobs: Blobs): Tool<unknown> {
+  return tool({
+    name: READ_STORED,
+    description: "Read more of a text that was too large to show, by the id given with its start.",
+    effect: "read",
+    input: z.object({
+      id: z.string().regex(/^[0-9a-f]{16}$/),
+      offset: z.number().min(0).max(1e9).default(0).describe("In bytes."),
+      length: z.number().min(8).default(PAGE_BYTES.default).describe(`In bytes, ${PAGE_BYTES.max} at most.`),
+      find: z.string().max(KB).optional().describe("Jump to the next place with exactly this text."),
+    }),
+    context: z.unknown(),
+    async run({ id, offset, length, find }, { runId }) {
+      const read: Read = async (from, count) => {
+        const bytes = await blobs.get(blobKeys.stored(runId, id), { offset: from, length: count });
+        if (!bytes) throw new ToolError(`This run has no stored text with the id ${id}.`);
+        return bytes;
+      };
+      const from = Math.floor(offset);
+      const size = Math.min(Math.floor(length), PAGE_BYTES.max);
+      if (!find) return page(read, from, size);
+      const match = await search(read, from, find);
+      if (match === undefined) return `[Not found at or after byte ${from}.]`;
+      const lead = Math.min(LEAD_BYTES, match - from, Math.floor(size / 4));
+      return `[Found at byte ${match}.]\n${await page(read, match - lead, size)}`;
+    },
+    classify: (error) =>
+      error instanceof StorageError ? new ToolError(error.message, { retryAfter: "30s" }) : undefined,
+  });
+}
+
+async function page(read: Read, offset: number, length: number): Promise<string> {
+  const bytes = await read(offset, length + 1);
+  const start = bytes.findIndex((byte) => !isInsideCharacter(byte));
+  if (start < 0) return `[There is nothing at or after byte ${offset}.]`;
+  const text = wholeCharacters(bytes.subarray(start, length));
+  const end = offset + start + byteLength(text);
+  const more = bytes.length > length ? `The next offset is ${end}.` : "This is the end.";
+  return `${text}\n[Bytes ${offset + start} to ${end}. ${more}]`;
+}
+
+const isInsideCharacter = (byte: number): boolean => (byte & 0xc0) === 0x80;
+
+async function search(read: Read, from: number, text: string): Promise<number | undefined> {
+  // One character a byte, so that a position in the string is a position in the blob.
+  const asBytes = new TextDecoder("latin1");
+  const needle = asBytes.decode(utf8(text));
+  for (let offset = from; ; offset += SEARCH_WINDOW_BYTES) {
+    const window = await read(offset, SEARCH_WINDOW_BYTES + needle.length);
+    const index = asBytes.decode(window).indexOf(needle);
+    if (index >= 0) return offset + index;
+    if (window.length <= SEARCH_WINDOW_BYTES) return undefined;
+  }
+}

@@ -1,0 +1,128 @@
+import { requestApproval } from "../approvals/request.ts";
+import { isSatisfied } from "../approvals/rule.ts";
+import { outOfTime } from "../budget/reserve.ts";
+import type { NewEntry, Outcome, Wait } from "../run/entries.ts";
+import type { Call } from "../run/state.ts";
+import type { Turn } from "../run/turn.ts";
+import { HOUR } from "../util/duration.ts";
+import { describeError } from "../util/text.ts";
+import { afterCrash, afterHarmlessError } from "./failure.ts";
+import { finishedEntry, notDoneEntry } from "./finish.ts";
+import { checkAllowed, checkArguments, digestOfCall, isBarred, ruleFor } from "./gate.ts";
+import type { Judged } from "./invoke.ts";
+import { resolveUnknown } from "./unknown.ts";
+
+/** Services keep an idempotency key for 24 hours at least. */
+const KEY_LASTS_MS = 23 * HOUR;
+const MAX_RERUNS = 5;
+
+/** What the calls before this one, in the same turn, mean for it. */
+export interface Ahead {
+  /** An earlier write that did not happen. */
+  undone?: Call;
+  /** Whether an earlier call has ended the run. */
+  halted: boolean;
+  /** What is left of `budget.toolCalls` once they have started. */
+  callsLeft: number;
+}
+
+export type Standing = { is: "finished" } | { is: "waiting"; wait: Wait } | { is: "ready"; judged: Judged };
+
+/** Takes a call as far as it can go without being run. */
+export async function review(turn: Turn, call: Call, ahead: Ahead): Promise<Standing> {
+  while (!call.finished) {
+    const next = await reviewOnce(turn, call, ahead);
+    if (next && "type" in next) turn.lease.propose(next);
+    else if (next) return next;
+  }
+  return { is: "finished" };
+}
+
+async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standing | NewEntry | undefined> {
+  const now = turn.rt.now();
+  if (call.verdict?.happened) {
+    const { by, result = { text: `It happened, as ${by} has confirmed. Its result is not known.` } } =
+      call.verdict;
+    return finishedEntry(call, "done", result, by);
+  }
+  // This worker waits for whatever it starts, so a running call is a lost worker's.
+  if (call.phase === "running") return afterCrash(call, now);
+  if (call.phase === "unknown") {
+    const wait = await resolveUnknown(turn, call);
+    return wait && { is: "waiting", wait };
+  }
+  const obstacle = obstacleTo(turn, call, ahead);
+  if (obstacle) return notDoneEntry(call, ...obstacle);
+  if (call.approval) {
+    const reason = `${call.tool} needs approval from ${call.approval.approvers.join(", ")}.`;
+    return { is: "waiting", wait: { for: "approval", reason, until: call.approval.expiresAt } };
+  }
+  if (call.retryAt !== undefined && call.retryAt > now) {
+    return {
+      is: "waiting",
+      wait: { for: "retry", reason: `${call.tool}: ${call.cause}`, until: call.retryAt },
+    };
+  }
+  try {
+    return await passGate(turn, call, ahead);
+  } catch (error) {
+    turn.rt.log("error", "A tool's rule threw.", {
+      runId: turn.runId,
+      tool: call.tool,
+      cause: describeError(error),
+    });
+    return afterHarmlessError(call, error, turn.rt.now());
+  }
+}
+
+function obstacleTo({ rt, lease, agent }: Turn, call: Call, ahead: Ahead): [Outcome, string] | undefined {
+  const { state } = lease;
+  const tool = agent.toolsByName.get(call.tool);
+  if (call.decided?.decision === "deny") return ["denied", `Not run: ${call.decided.by} denied it.`];
+  if (state.cancelled) return ["skipped", "Not run: the run was cancelled."];
+  if (ahead.halted) return ["skipped", "Not run: the run is ending."];
+  if (call.approval && rt.now() >= call.approval.expiresAt)
+    return ["expired", "Not run: nobody approved it in time."];
+  const late = outOfTime(agent.budget, state);
+  if (late) return ["over_budget", late];
+
+  // A try that may have landed is seen through, whatever has changed since, for as long as that is safe.
+  if (call.uncertainSince !== undefined) {
+    if (tool?.effect !== "idempotent") return ["failed", "the tool is no longer idempotent."];
+    return rt.now() - call.uncertainSince >= KEY_LASTS_MS
+      ? ["failed", "it kept failing for 23 hours."]
+      : undefined;
+  }
+  if (call.timesCleared > MAX_RERUNS)
+    return ["failed", `Error: it did not happen in ${call.timesCleared} tries: ${call.cause}`];
+  if (state.inbox.length > 0 && !(tool?.effect === "read" && tool.approval === false)) {
+    return [
+      "skipped",
+      "Not run: a new message changed the request. Read it, and call again if this is still needed.",
+    ];
+  }
+  if (ahead.undone && tool && tool.effect !== "read" && !call.approved) {
+    return [
+      "skipped",
+      `Not run: the earlier call to ${ahead.undone.tool} did not happen. Call again if this is still needed.`,
+    ];
+  }
+  return undefined;
+}
+
+async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing | NewEntry | undefined> {
+  const checked = await checkArguments(turn, call);
+  const judged = isBarred(checked) ? checked : await checkAllowed(turn, checked);
+  if (isBarred(judged)) return notDoneEntry(call, judged.outcome, judged.text);
+  if (call.firstStartedAt === undefined && ahead.callsLeft <= 0) {
+    return notDoneEntry(
+      call,
+      "over_budget",
+      `It used all ${turn.agent.budget.toolCalls} of budget.toolCalls.`,
+    );
+  }
+  const rule = call.approved ? null : await ruleFor(turn, judged);
+  if (!rule || isSatisfied(rule, call.votes)) return { is: "ready", judged };
+  requestApproval(turn, call, "action", { input: judged.input, digest: digestOfCall(turn, judged) }, rule);
+  return undefined;
+}

@@ -1,0 +1,99 @@
+import pLimit from "p-limit";
+import type { NewEntry, Wait } from "../run/entries.ts";
+import type { Call } from "../run/state.ts";
+import { LOOK, type Move, NEXT_STEP, type Turn } from "../run/turn.ts";
+import { SECOND } from "../util/duration.ts";
+import { proposeIntent, runRead, runWrite } from "./execute.ts";
+import { afterHarmlessError, delayedEntry } from "./failure.ts";
+import { notDoneEntry } from "./finish.ts";
+import { reasonIn } from "./gate.ts";
+import { callHook, type Judged } from "./invoke.ts";
+import { takeRateSlot } from "./rate-limit.ts";
+import { type Ahead, review } from "./review.ts";
+
+/** A turn with many writes goes on in a new step, so that its request can end. */
+const LONG_STEP_MS = 10 * SECOND;
+
+/** Runs the next write, or the next group of reads, or says what the turn's calls are waiting for. */
+export async function workOnCalls(turn: Turn): Promise<Move> {
+  const { rt, lease } = turn;
+  // Users' code runs only under the lease.
+  if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
+  if (turn.did === "tool calls" && rt.now() - turn.startedAt > LONG_STEP_MS) return NEXT_STEP;
+
+  const { ready, waits } = await reviewCalls(turn);
+  if (ready.length > 0) {
+    await start(turn, ready);
+    return LOOK;
+  }
+  const [wait] = waits.sort((a, b) => a.until - b.until);
+  return wait ? { to: "park", wait } : LOOK;
+}
+
+const isRead = ({ agent }: Turn, call: Call): boolean => agent.toolsByName.get(call.tool)?.effect === "read";
+
+/**
+ * Goes through the calls in the model's order. Reads next to each other may start together, and a write
+ * only once all before it have finished. The calls behind are reviewed too, so that a person is asked
+ * about all of them at once.
+ */
+async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[] }> {
+  const { state } = turn.lease;
+  const ahead: Ahead = { halted: false, callsLeft: turn.agent.budget.toolCalls - state.used.toolCalls };
+  const ready: Judged[] = [];
+  const waits: Wait[] = [];
+  const unfinished = { calls: 0, writes: 0 };
+
+  for (const call of state.calls.values()) {
+    const read = isRead(turn, call);
+    const mayStart = (read ? unfinished.writes : unfinished.calls) === 0;
+    // Without this, a turn of n writes would run their rules n² times.
+    if (mayStart || !turn.passedGate.has(call)) {
+      const standing = await review(turn, call, ahead);
+      if (standing.is === "waiting") waits.push(standing.wait);
+      if (standing.is === "ready") turn.passedGate.add(call);
+      if (standing.is === "ready" && mayStart) ready.push(standing.judged);
+    }
+    if (call.finished) {
+      if (!read && call.finished.outcome !== "done") ahead.undone ??= call;
+      if (call.finished.outcome === "unknown") ahead.halted = true;
+    } else {
+      if (call.firstStartedAt === undefined) ahead.callsLeft--;
+      unfinished.calls++;
+      if (!read) unfinished.writes++;
+    }
+  }
+  return { ready, waits };
+}
+
+async function start(turn: Turn, ready: Judged[]): Promise<void> {
+  const { rt, lease } = turn;
+  const together = pLimit(rt.parallelReads);
+  const setbacks = await together.map(ready, (judged) => lastChecks(turn, judged));
+  const starting = ready.filter((_, index) => !setbacks[index]);
+  for (const setback of setbacks) if (setback) lease.propose(setback);
+  if (starting.length === 0) return;
+
+  for (const judged of starting) proposeIntent(turn, judged);
+  if ((await lease.commit()) !== "applied") return;
+  turn.did = "tool calls";
+  await together.map(starting, (judged) =>
+    (judged.tool.effect === "read" ? runRead : runWrite)(turn, judged),
+  );
+}
+
+async function lastChecks(turn: Turn, judged: Judged): Promise<NewEntry | undefined> {
+  const { call, tool } = judged;
+  // After a try that may have landed, `recheck` could take that try's own effect for a reason to skip.
+  if (tool.recheck && call.uncertainSince === undefined) {
+    try {
+      const answer = await callHook(turn, judged, tool.recheck);
+      if (answer !== true)
+        return notDoneEntry(call, "skipped", `Not run: it was checked again and skipped.${reasonIn(answer)}`);
+    } catch (error) {
+      return afterHarmlessError(call, error, turn.rt.now());
+    }
+  }
+  const retryAt = await takeRateSlot(turn, judged);
+  return retryAt === undefined ? undefined : delayedEntry(call, "its rate limit is reached", retryAt);
+}

@@ -1,0 +1,61 @@
+import { configure } from "safe-stable-stringify";
+import type { Content } from "../run/entries.ts";
+import type { Blobs } from "../storage/blobs.ts";
+import { blobKeys } from "../storage/keys.ts";
+import { digestBytes } from "../util/hash.ts";
+import { KB, MB, utf8 } from "../util/text.ts";
+
+export const READ_STORED = "read_stored";
+export const MAX_INLINE_BYTES = 50 * KB;
+export const MAX_STORED_BYTES = 32 * MB;
+const PREVIEW_BYTES = 2 * KB;
+
+const stringify = configure({ deterministic: false });
+
+/** A value as the model reads it. Unlike `JSON.stringify`, it keeps what a Map, Set or bigint holds. */
+export function toText(value: unknown): string {
+  if (typeof value === "string") return value;
+  return stringify(value, keepContents) ?? "";
+}
+
+function keepContents(_key: string, value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Error) return { error: value.message };
+  return value;
+}
+
+/** Decodes bytes whose end may fall inside a character, and leaves that character out. */
+export const wholeCharacters = (bytes: Uint8Array): string =>
+  new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: true });
+
+/** The start of a text whose rest could not be kept. */
+export function previewOnly(text: string, why: string): Content {
+  return {
+    text: `${text.slice(0, PREVIEW_BYTES).toWellFormed()}\n[This is only the start. The rest was dropped: ${why}]`,
+  };
+}
+
+/** Text above `inlineBytes` goes to the blob store. The model gets its start, and a way to read on. */
+export async function keepText(
+  blobs: Blobs,
+  runId: string,
+  text: string,
+  inlineBytes = MAX_INLINE_BYTES,
+): Promise<Content> {
+  const bytes = utf8(text);
+  if (bytes.length <= inlineBytes) return { text };
+  if (bytes.length > MAX_STORED_BYTES) {
+    return previewOnly(text, `it has ${bytes.length} bytes, and the limit is ${MAX_STORED_BYTES / MB} MB.`);
+  }
+  // Named by content, so that a worker that wakes up late can't change what the journal points to.
+  const id = (await digestBytes(bytes)).slice(0, 16);
+  const key = blobKeys.stored(runId, id);
+  await blobs.put(key, bytes);
+  const preview = wholeCharacters(bytes.subarray(0, Math.min(PREVIEW_BYTES, inlineBytes)));
+  const readOn = JSON.stringify({ id, offset: utf8(preview).length });
+  return {
+    text: `${preview}\n[This is the start of ${bytes.length} bytes. To read on, call ${READ_STORED} with ${readOn}; add "find" to jump to a text.]`,
+    stored: { key, bytes: bytes.length },
+  };
+}

@@ -1,0 +1,72 @@
+import { requestApproval } from "../approvals/request.ts";
+import { OPERATOR } from "../approvals/rule.ts";
+import type { Reconciled } from "../definitions/tool.ts";
+import type { Wait } from "../run/entries.ts";
+import type { Call } from "../run/state.ts";
+import type { Turn } from "../run/turn.ts";
+import { DAY } from "../util/duration.ts";
+import { describeError } from "../util/text.ts";
+import { keepWriteResult } from "./execute.ts";
+import { delayedEntry, MAX_TRIES, nextTryAt } from "./failure.ts";
+import { finishedEntry, giveUpEntry } from "./finish.ts";
+import { checkArguments, isBarred } from "./gate.ts";
+import { callHook } from "./invoke.ts";
+
+const QUESTION_LASTS_MS = 30 * DAY;
+
+/** Works on a write whose outcome is unknown. Resolves to a wait, or to nothing if the call has changed. */
+export async function resolveUnknown(turn: Turn, call: Call): Promise<Wait | undefined> {
+  const { rt, lease } = turn;
+  const { cancelled } = lease.state;
+  const settlesAt = call.write?.settlesAt ?? 0;
+  const waitUntil = (until: number): Wait => ({
+    for: "outcome",
+    reason: `It is not known whether ${call.tool} happened.`,
+    until,
+  });
+
+  if (!cancelled) {
+    if (call.approval && rt.now() >= call.approval.expiresAt) return void lease.propose(giveUpEntry(call));
+    const until = call.approval?.expiresAt ?? (call.verdict ? settlesAt : (call.retryAt ?? 0));
+    if (rt.now() < until) return waitUntil(until);
+  }
+
+  // "It did not" is good only if nothing could still have been under way when the look began.
+  const settled = rt.now() >= settlesAt;
+  const found = await lookUp(turn, call);
+  if (found?.happened === true) {
+    const result = await keepWriteResult(turn, found.result ?? "It happened.");
+    return void lease.record(finishedEntry(call, "done", result, "reconcile"));
+  }
+  const witness = found?.happened === false ? "reconcile" : call.verdict?.by;
+  if (witness && settled) return void lease.propose({ type: "call.cleared", call: call.id, by: witness });
+  if (cancelled) return void lease.propose(giveUpEntry(call));
+  if (witness)
+    return void lease.propose(delayedEntry(call, "not found yet, and it may be under way", settlesAt));
+  if (found && "error" in found && call.failures + 1 < MAX_TRIES) {
+    return void lease.propose(
+      delayedEntry(call, `reconcile: ${found.error}`, nextTryAt(call, rt.now()), { counts: true }),
+    );
+  }
+  const rule = { approvers: call.approvers ?? [OPERATOR], quorum: 1, expiresInMs: QUESTION_LASTS_MS };
+  return void requestApproval(turn, call, "outcome", call.fixed ?? { input: null, digest: "" }, rule);
+}
+
+/** Resolves to nothing if the tool has no way to look. */
+async function lookUp(
+  turn: Turn,
+  call: Call,
+): Promise<Reconciled | { happened?: never; error: string } | undefined> {
+  const reconcile = turn.agent.toolsByName.get(call.tool)?.reconcile;
+  if (!reconcile) return undefined;
+  try {
+    const judged = await checkArguments(turn, call);
+    if (isBarred(judged)) return undefined;
+    const found = await callHook(turn, judged, reconcile);
+    return typeof Object(found).happened === "boolean"
+      ? found
+      : { error: "it must return { happened: true or false }" };
+  } catch (error) {
+    return { error: describeError(error) };
+  }
+}

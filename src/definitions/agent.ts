@@ -1,0 +1,94 @@
+import { z } from "zod";
+import { type Budget, type BudgetOptions, budget } from "../budget/limits.ts";
+import { READ_STORED } from "../calls/stored-text.ts";
+import type { Model } from "../model/model.ts";
+import { openai } from "../model/openai.ts";
+import type { Webhook } from "../triggers/webhook.ts";
+import { type Duration, duration, SECOND } from "../util/duration.ts";
+import { checkOptions, checkUnique, madeBy, name, options, zodSchema } from "./check.ts";
+import { SetupError } from "./setup-error.ts";
+import type { AnyContext, Tool } from "./tool.ts";
+
+export interface AgentOptions<Context, ContextInput> {
+  name: string;
+  /** A model's name at OpenAI or `OPENAI_BASE_URL`, or `openai(name, options)`. */
+  model: string | Model;
+  instructions: string | ((context: NoInfer<Context>) => string);
+  tools?: readonly Tool<NoInfer<Context>>[];
+  on?: readonly Webhook<NoInfer<ContextInput>>[];
+  /** The shape of the fixed facts that a trigger or an API call gives each run. */
+  context?: z.ZodType<Context, ContextInput>;
+  budget?: BudgetOptions<NoInfer<Context>>;
+  /** How many of this agent's runs work at once. The others queue; waiting runs do not count. */
+  concurrency?: number;
+  /** At most `runs` start in each `per`. The others queue. */
+  throttle?: { runs: number; per: Duration };
+}
+
+export interface Agent {
+  kind: "agent";
+  name: string;
+  model: Model;
+  instructions: string | ((context: unknown) => string);
+  tools: Tool<unknown>[];
+  on: Webhook<unknown>[];
+  context: z.ZodType;
+  budget: Budget;
+  concurrency?: number;
+  throttle?: { runs: number; per: number };
+}
+
+/** Chat Completions takes 128 tools, and one is Belay's own. */
+const MAX_TOOLS = 127;
+
+const model = z
+  .custom<string | Model>(
+    (value) => (typeof value === "string" ? value !== "" : typeof Object(value).connect === "function"),
+    'give a name such as "gpt-5.5", or openai(name, { ... }).',
+  )
+  .transform((given) => (typeof given === "string" ? openai(given) : given));
+
+const agentOptions = options({
+  name,
+  model,
+  instructions: z.custom<Agent["instructions"]>(
+    (value) => typeof value === "string" || typeof value === "function",
+    "give text, or a function of the context that returns text.",
+  ),
+  tools: z.array(madeBy<Tool<unknown>>("tool")).max(MAX_TOOLS).default([]),
+  on: z.array(madeBy<Webhook<unknown>>("webhook")).default([]),
+  context: zodSchema.optional(),
+  budget,
+  concurrency: z.int().min(1).optional(),
+  throttle: options({
+    runs: z.int().min(1),
+    per: duration.refine((ms) => ms % SECOND === 0, 'use whole seconds, such as "1s" or "1m".'),
+  }).optional(),
+});
+
+/** Defines an agent: a model, what it may do, what starts it and what it may spend. */
+export function agent<Context = AnyContext, ContextInput = AnyContext>(
+  given: AgentOptions<Context, ContextInput>,
+): Agent {
+  const checked = checkOptions("agent", agentOptions, given);
+  const wrong = (problem: string): SetupError => new SetupError(`agent "${checked.name}": ${problem}`);
+  const toolNames = checked.tools.map((each) => each.name);
+  checkUnique(`agent "${checked.name}": the tool name`, toolNames);
+  if (toolNames.includes(READ_STORED)) throw wrong(`"${READ_STORED}" is a built-in tool. Rename yours.`);
+
+  const needy = checked.tools.find((each) => each.context);
+  if (needy && !checked.context) throw wrong(`the tool "${needy.name}" needs a context. Give the agent one.`);
+  const silent = checked.on.find((trigger) => !trigger.context);
+  if (silent && checked.context && !acceptsNothing(checked.context)) {
+    throw wrong(
+      `its runs need a context. Give the webhook "${silent.name}" one: context: (payload) => ({ ... }).`,
+    );
+  }
+  return { ...checked, kind: "agent", context: checked.context ?? z.record(z.string(), z.unknown()) };
+}
+
+function acceptsNothing(context: z.ZodType): boolean {
+  // A schema with an async check answers with a promise, and is left to the first delivery.
+  const result = context["~standard"].validate({});
+  return result instanceof Promise || !result.issues;
+}

@@ -1,0 +1,16 @@
+export type { ApprovalView } from "./approvals/open.ts";
+export type { ApprovalRule } from "./approvals/rule.ts";
+export type { BudgetOptions } from "./budget/limits.ts";
+export { classifyHttp, ToolError } from "./calls/tool-error.ts";
+export type { Notice, Notify } from "./channels/notices.ts";
+export { type Agent, type AgentOptions, agent } from "./definitions/agent.ts";
+export { type App, type AppOptions, defineApp, type Person } from "./definitions/app.ts";
+export { SetupError } from "./definitions/setup-error.ts";
+export { type CallInfo, type Reconciled, type Tool, type ToolOptions, tool } from "./definitions/tool.ts";
+export type { Model } from "./model/model.ts";
+export { type OpenAIOptions, openai } from "./model/openai.ts";
+export type { Report } from "./records/report.ts";
+export type { RunStatus, RunView } from "./records/view.ts";
+export type { Entry } from "./run/entries.ts";
+export { type Webhook, type WebhookOptions, webhook } from "./triggers/webhook.ts";
+export type { Duration } from "./util/duration.ts";

@@ -1,0 +1,82 @@
+import { type Call, isUncertain, type RunState } from "../run/state.ts";
+import { iso, shorten } from "../util/text.ts";
+
+/** Made from the journal alone. Nothing in it is the model's word. */
+export interface Report {
+  /** Writes that are known to have happened. */
+  done: Done[];
+  /** Writes that may have. */
+  uncertain: Uncertain[];
+  needsYou: Need[];
+  /** Empty: nothing checks a run's result beyond its writes. */
+  checks: never[];
+}
+
+interface Action {
+  tool: string;
+  input: unknown;
+  operationId: string;
+}
+
+export interface Done extends Action {
+  /** The start of what the tool, or `reconcile`, returned. The trace has the rest. */
+  evidence: string;
+  /** "the tool", "reconcile", "a late reply", or a person's name. */
+  confirmedBy: string;
+  approvedBy: string[];
+  at: string;
+}
+
+export interface Uncertain extends Action {
+  cause: string;
+}
+
+export interface Need {
+  kind: "approval" | "outcome" | "expired" | "budget" | "failed" | "stopped";
+  message: string;
+  tool?: string;
+  approvalId?: string;
+}
+
+const EVIDENCE_CHARS = 1000;
+
+export function reportOf(state: RunState): Report {
+  const report: Report = { done: [], uncertain: [], needsYou: [], checks: [] };
+  for (const call of state.actions) {
+    const need = needOf(call);
+    if (need) report.needsYou.push(need);
+    if (!call.write) continue;
+    const action = { tool: call.tool, input: call.write.input, operationId: call.write.operationId };
+    if (call.finished?.outcome === "done") {
+      const { result, confirmedBy = "the tool", at } = call.finished;
+      const evidence = shorten(result.text, EVIDENCE_CHARS);
+      report.done.push({ ...action, evidence, confirmedBy, approvedBy: call.votes, at: iso(at) });
+    } else if (isUncertain(call)) {
+      report.uncertain.push({ ...action, cause: call.cause ?? "it was started, and has no outcome yet" });
+    }
+  }
+  const { ended, parked } = state;
+  if (parked?.for === "budget") report.needsYou.push({ kind: "budget", message: parked.reason });
+  if (ended?.status === "failed" || ended?.status === "stopped") {
+    report.needsYou.push({ kind: ended.status, message: ended.reason ?? "" });
+  }
+  return report;
+}
+
+function needOf({ tool, approval, finished }: Call): Need | undefined {
+  if (approval?.kind === "action") {
+    return {
+      kind: "approval",
+      message: `${tool} needs approval from ${approval.approvers.join(", ")}.`,
+      tool,
+      approvalId: approval.id,
+    };
+  }
+  if (approval || finished?.outcome === "unknown") {
+    return { kind: "outcome", message: `Find out whether ${tool} happened.`, tool, approvalId: approval?.id };
+  }
+  if (finished?.outcome === "expired") {
+    return { kind: "expired", message: `${tool} was not run: its approval expired.`, tool };
+  }
+  return undefined;
+}

@@ -1,0 +1,52 @@
+import { fromNanos } from "../budget/money.ts";
+import type { Ending, Trigger, Wait } from "../run/entries.ts";
+import type { RunState } from "../run/state.ts";
+import { iso } from "../util/text.ts";
+import { type Report, reportOf } from "./report.ts";
+
+export type RunStatus = "queued" | "running" | "waiting" | Ending["status"];
+
+/** A run as the API shows it. */
+export interface RunView {
+  id: string;
+  agent: string;
+  status: RunStatus;
+  /** The model's answer. */
+  output: string | null;
+  /** Why the run failed or was stopped. */
+  reason: string | null;
+  waiting: { for: Wait["for"]; reason: string; until: string } | null;
+  usage: {
+    /** Null if the model's price is unknown. */
+    usd: number | null;
+    /** Whether `usd` holds the worst case of a call whose usage was never reported. */
+    estimated: boolean;
+    turns: number;
+    toolCalls: number;
+    inputTokens: number;
+    outputTokens: number;
+    workMs: number;
+  };
+  report: Report;
+  trigger: Trigger;
+  createdAt: string;
+  endedAt: string | null;
+}
+
+export function viewOf(state: RunState): RunView {
+  const { created, ended, parked } = state;
+  const { nanos, ...used } = state.used;
+  return {
+    id: created.runId,
+    agent: created.agent,
+    status: ended?.status ?? (parked ? "waiting" : state.begun ? "running" : "queued"),
+    output: ended?.output ?? null,
+    reason: ended?.reason ?? null,
+    waiting: parked ? { for: parked.for, reason: parked.reason, until: iso(parked.until) } : null,
+    usage: { usd: nanos === null ? null : fromNanos(nanos), ...used },
+    report: reportOf(state),
+    trigger: created.trigger,
+    createdAt: iso(created.at),
+    endedAt: ended ? iso(ended.at) : null,
+  };
+}

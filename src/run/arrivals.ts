@@ -1,0 +1,43 @@
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import type { Check } from "../storage/store.ts";
+import { dueAt, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
+import { type Arrival, parseEntry, stamp } from "./entries.ts";
+import { isRunId } from "./ids.ts";
+import { noSuchRun } from "./load.ts";
+
+/** Stores an arrival if `check` holds, and only then wakes the run. */
+export async function commitArrival(
+  rt: Runtime,
+  { runId, agent }: RunRef,
+  arrival: Arrival,
+  check: Check,
+): Promise<boolean> {
+  const now = rt.now();
+  const result = await rt.store.commit({
+    id: crypto.randomUUID(),
+    checks: [check],
+    changes: [
+      { op: "append", key: keys.journal(runId), items: [JSON.stringify(stamp(arrival, now))] },
+      dueAt({ runId, agent }, now + WAKE_PATIENCE_MS),
+    ],
+  });
+  if (result === "applied") await rt.signal([{ kind: "run", runId, agent }]);
+  return result === "applied";
+}
+
+/**
+ * For an arrival that is right in any state of an open run. It does not check the journal's length, so a
+ * busy worker can't keep it out. Resolves to false if the run has ended.
+ */
+export async function appendArrival(rt: Runtime, runId: string, arrival: Arrival): Promise<boolean> {
+  if (!isRunId(runId)) throw noSuchRun();
+  const { values, lists } = await rt.store.read({
+    values: [keys.summary(runId)],
+    lists: [{ key: keys.journal(runId), from: 0, limit: 1 }],
+  });
+  if (values[0]) return false;
+  const [first] = (lists[0]?.items ?? []).map(parseEntry);
+  if (first?.type !== "run.created") throw noSuchRun();
+  return commitArrival(rt, first, arrival, { is: "absent", key: keys.summary(runId) });
+}

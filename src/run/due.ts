@@ -1,0 +1,28 @@
+import { keys } from "../storage/keys.ts";
+import type { Change } from "../storage/store.ts";
+import { SECOND } from "../util/duration.ts";
+
+export interface RunRef {
+  runId: string;
+  agent: string;
+}
+
+/** How long a wake event gets to do its work before the sweep sends another. */
+export const WAKE_PATIENCE_MS = 10 * SECOND;
+
+// The agent is in the member so that the sweep can wake a run without reading it.
+const member = ({ runId, agent }: RunRef): string => `${runId}:${agent}`;
+
+export function parseDueMember(text: string): RunRef {
+  const [runId = "", agent = ""] = text.split(":");
+  return { runId, agent };
+}
+
+export const dueAt = (run: RunRef, at: number): Change => ({
+  op: "schedule",
+  key: keys.dueRuns,
+  member: member(run),
+  at,
+});
+
+export const neverDue = (run: RunRef): Change => ({ op: "remove", key: keys.dueRuns, member: member(run) });

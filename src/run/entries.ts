@@ -1,0 +1,165 @@
+import { z } from "zod";
+import { effect } from "../definitions/tool.ts";
+import { assistantMessage, tokenUsage } from "../model/model.ts";
+
+export const FORMAT_VERSION = 1;
+
+const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ v: z.literal(FORMAT_VERSION), at: z.number(), type: z.literal(type), ...shape });
+
+/** What the model reads. If the whole was too large, `text` is a preview and `stored` says where it is. */
+const content = z.object({
+  text: z.string(),
+  stored: z.object({ key: z.string(), bytes: z.number() }).optional(),
+});
+export type Content = z.infer<typeof content>;
+
+const trigger = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("api") }),
+  z.object({ kind: z.literal("webhook"), name: z.string(), id: z.string(), topic: z.string().optional() }),
+]);
+export type Trigger = z.infer<typeof trigger>;
+
+/** Null stands for an unknown price. */
+const usd = z.number().nullable();
+
+/** Only "done" happened, and only "unknown" may have. */
+const outcome = z.enum([
+  "done",
+  "failed",
+  "invalid",
+  "refused",
+  "denied",
+  "expired",
+  "skipped",
+  "over_budget",
+  "unknown",
+]);
+export type Outcome = z.infer<typeof outcome>;
+
+export const decision = z.enum(["approve", "deny", "happened", "not_happened"]);
+
+const wait = z.object({
+  for: z.enum(["approval", "outcome", "retry", "model", "budget"]),
+  reason: z.string(),
+  until: z.number(),
+});
+export type Wait = z.infer<typeof wait>;
+
+const ending = z.object({
+  status: z.enum(["succeeded", "failed", "stopped", "cancelled"]),
+  output: z.string().optional(),
+  reason: z.string().optional(),
+});
+export type Ending = z.infer<typeof ending>;
+
+/** Arrivals come from outside, at any time. Every other entry is written under the run's lease. */
+const arrival = z.discriminatedUnion("type", [
+  entry("message.received", { text: z.string() }),
+  entry("cancel.requested", {}),
+  entry("approval.decided", {
+    id: z.string(),
+    by: z.string(),
+    decision,
+    note: z.string().optional(),
+    /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
+    edit: z.object({ input: z.unknown(), digest: z.string(), approved: z.boolean() }).optional(),
+  }),
+  /** A write that had timed out returned after all. */
+  entry("call.landed", { call: z.string(), result: content }),
+]);
+
+const journalEntry = z.discriminatedUnion("type", [
+  ...arrival.options,
+  entry("run.created", {
+    runId: z.string(),
+    agent: z.string(),
+    trigger,
+    input: content,
+    context: z.unknown(),
+  }),
+  entry("run.parked", wait.shape),
+  entry("run.ended", ending.shape),
+  entry("worker.lost", { cause: z.string() }),
+
+  entry("model.warned", { text: z.string() }),
+  /** The reservation: the most that the request can cost. */
+  entry("model.requested", {
+    model: z.string(),
+    usd,
+    inputTokens: z.number(),
+    outputTokens: z.number(),
+    /** A digest of the instructions and tools, which a deploy can change under a run. */
+    preamble: z.string(),
+    /** The daily budget that it was taken from. */
+    day: z.string().optional(),
+  }),
+  entry("model.replied", {
+    finish: z.enum(["complete", "cut_off", "refused"]),
+    message: assistantMessage,
+    usage: tokenUsage.optional(),
+    usd,
+  }),
+  /** Without `retryAt`, the fault will not pass. */
+  entry("model.failed", { cause: z.string(), billed: z.boolean(), retryAt: z.number().optional() }),
+
+  entry("approval.requested", {
+    id: z.string(),
+    call: z.string(),
+    kind: z.enum(["action", "outcome"]),
+    input: z.unknown(),
+    digest: z.string(),
+    approvers: z.array(z.string()),
+    quorum: z.number(),
+    expiresAt: z.number(),
+  }),
+
+  /** The intent. By `settlesAt`, a request that was sent has either landed or died. */
+  entry("call.started", {
+    call: z.string(),
+    tool: z.string(),
+    effect,
+    write: z
+      .object({ operationId: z.string(), input: z.unknown(), digest: z.string(), settlesAt: z.number() })
+      .optional(),
+  }),
+  /** The call will be tried again. `counts` is false where the tool is not at fault. */
+  entry("call.delayed", {
+    call: z.string(),
+    cause: z.string(),
+    retryAt: z.number(),
+    counts: z.boolean(),
+    mayHaveLanded: z.boolean(),
+  }),
+  entry("call.unknown", { call: z.string(), cause: z.string() }),
+  /** The unknown write did not happen, and can no longer. */
+  entry("call.cleared", { call: z.string(), by: z.string() }),
+  entry("call.finished", {
+    call: z.string(),
+    tool: z.string(),
+    outcome,
+    result: content,
+    /** Who or what says that a write happened, where it was not the tool's own timely reply. */
+    confirmedBy: z.string().optional(),
+    /** Equal for calls that repeat each other. */
+    fingerprint: z.string(),
+  }),
+]);
+
+export type Entry = z.infer<typeof journalEntry>;
+export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
+
+type Unstamped<Each> = Each extends unknown ? Omit<Each, "v" | "at"> : never;
+export type NewEntry = Unstamped<Entry>;
+export type Arrival = Unstamped<z.infer<typeof arrival>>;
+
+const arrivalTypes = new Set<string>(arrival.options.map((option) => option.shape.type.value));
+export const isArrival = (each: Entry): boolean => arrivalTypes.has(each.type);
+
+export const stamp = <New extends NewEntry>(fields: New, at: number): New & { v: 1; at: number } => ({
+  v: FORMAT_VERSION,
+  at,
+  ...fields,
+});
+
+export const parseEntry = (line: string): Entry => journalEntry.parse(JSON.parse(line));

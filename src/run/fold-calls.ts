@@ -1,0 +1,144 @@
+import { isSatisfied } from "../approvals/rule.ts";
+import type { AssistantMessage } from "../model/model.ts";
+import type { Entry, EntryOf } from "./entries.ts";
+import { type Approval, type Call, openApprovals, type RunState } from "./state.ts";
+
+type CallEntry = Extract<Entry, { type: `call.${string}` | `approval.${string}` }>;
+
+export function newCall(id: string, proposed: AssistantMessage["calls"][number]): Call {
+  return {
+    id,
+    providerId: proposed.id,
+    tool: proposed.name,
+    arguments: proposed.arguments,
+    phase: "ready",
+    votes: [],
+    approved: false,
+    delays: 0,
+    failures: 0,
+    timesCleared: 0,
+  };
+}
+
+export function withdrawApprovals(state: RunState, kinds: Approval["kind"][]): void {
+  for (const { call, approval } of openApprovals(state)) {
+    if (kinds.includes(approval.kind)) call.approval = undefined;
+  }
+}
+
+export function applyToCall(state: RunState, entry: CallEntry): void {
+  const call =
+    entry.type === "approval.decided"
+      ? openApprovals(state).find(({ approval }) => approval.id === entry.id)?.call
+      : state.calls.get(entry.call);
+  // A late reply can arrive after its call was settled in another way.
+  if (!call || call.finished) return;
+
+  switch (entry.type) {
+    case "approval.requested":
+      call.approval = entry;
+      call.approvers = entry.approvers;
+      call.fixed = { input: entry.input, digest: entry.digest };
+      if (entry.kind === "action")
+        call.votes = call.votes.filter((person) => entry.approvers.includes(person));
+      state.approvalsRequested++;
+      state.actions.add(call);
+      return;
+    case "approval.decided":
+      applyDecision(call, entry);
+      return;
+    case "call.landed":
+      call.verdict = { happened: true, by: "a late reply", result: entry.result };
+      call.approval = undefined;
+      return;
+    case "call.started":
+      applyStart(state, call, entry);
+      return;
+    case "call.delayed":
+      if (call.phase === "running") setPhase(state, call, "ready");
+      if (entry.mayHaveLanded) call.uncertainSince ??= call.firstStartedAt;
+      call.retryAt = entry.retryAt;
+      call.delays++;
+      if (entry.counts) call.failures++;
+      // For an unknown write, the cause that matters is why it is unknown.
+      if (call.phase !== "unknown") call.cause = entry.cause;
+      return;
+    case "call.unknown":
+      setPhase(state, call, "unknown");
+      call.uncertainSince ??= entry.at;
+      call.cause = entry.cause;
+      call.approval = undefined;
+      resetTries(call);
+      return;
+    case "call.cleared":
+      setPhase(state, call, "ready");
+      call.uncertainSince = undefined;
+      call.verdict = undefined;
+      call.timesCleared++;
+      resetTries(call);
+      return;
+    case "call.finished":
+      applyFinish(state, call, entry);
+      return;
+    default:
+      entry satisfies never;
+  }
+}
+
+function setPhase({ busy }: RunState, call: Call, phase: Call["phase"]): void {
+  busy.calls = Math.max(0, busy.calls + Number(phase === "running") - Number(call.phase === "running"));
+  call.phase = phase;
+}
+
+function resetTries(call: Call): void {
+  call.retryAt = undefined;
+  call.delays = 0;
+  call.failures = 0;
+}
+
+function applyDecision(call: Call, entry: EntryOf<"approval.decided">): void {
+  const { by, decision, edit } = entry;
+  call.decided = entry;
+  if (edit) {
+    call.fixed = { input: edit.input, digest: edit.digest };
+    call.editedBy = by;
+    call.votes = [by];
+    call.approved = edit.approved;
+  } else if (decision === "approve") {
+    call.votes.push(by);
+    if (call.approval && !isSatisfied(call.approval, call.votes)) return;
+    call.approved = true;
+  } else if (decision !== "deny") {
+    call.verdict = { happened: decision === "happened", by };
+  }
+  call.approval = undefined;
+}
+
+function applyStart(state: RunState, call: Call, { at, effect, write }: EntryOf<"call.started">): void {
+  setPhase(state, call, "running");
+  if (call.firstStartedAt === undefined) state.used.toolCalls++;
+  call.firstStartedAt ??= at;
+  call.effect = effect;
+  call.retryAt = undefined;
+  if (!write) return;
+  call.write = write;
+  call.fixed = { input: write.input, digest: write.digest };
+  state.actions.add(call);
+}
+
+function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished">): void {
+  const { at, outcome, result, confirmedBy, fingerprint } = entry;
+  setPhase(state, call, "finished");
+  call.approval = undefined;
+  call.finished = { at, outcome, result, confirmedBy, repeated: state.fingerprints.has(fingerprint) };
+  state.fingerprints.add(fingerprint);
+  state.takeovers = [];
+  if (--state.unfinishedCalls > 0) return;
+
+  // Results enter the transcript together and in the model's order, however they came in.
+  const calls = [...state.calls.values()];
+  for (const { providerId, finished } of calls) {
+    state.messages.push({ role: "tool", callId: providerId, text: finished?.result.text ?? "" });
+  }
+  state.staleTurns = calls.every((each) => each.finished?.repeated) ? state.staleTurns + 1 : 0;
+}

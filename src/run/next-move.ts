@@ -1,0 +1,58 @@
+import { workOnCalls } from "../calls/schedule.ts";
+import { askModel } from "./ask-model.ts";
+import type { RunState } from "./state.ts";
+import { fail, type Move, NEXT_STEP, stop, type Turn } from "./turn.ts";
+
+/** The third turn with nothing new in it is warned about, and the fifth is the last. */
+const STALE_TURNS = { warn: 2, stop: 4 };
+const MAX_CUT_OFFS = 3;
+
+/** The agent loop: finish the calls, end if there is reason to, else ask the model. */
+export async function nextMove(turn: Turn): Promise<Move> {
+  const { state } = turn.lease;
+  if (state.unfinishedCalls > 0) return workOnCalls(turn);
+  const ending = reasonToEnd(state);
+  if (ending) return ending;
+  if (state.outage && state.outage.retryAt > turn.rt.now()) {
+    return { to: "park", wait: { for: "model", reason: state.outage.cause, until: state.outage.retryAt } };
+  }
+  if (turn.did) return NEXT_STEP;
+  const warning = state.warned ? undefined : warningFor(state);
+  if (warning) turn.lease.propose({ type: "model.warned", text: warning });
+  return askModel(turn);
+}
+
+function reasonToEnd(state: RunState): Move | undefined {
+  if (state.cancelled) return { to: "end", ending: { status: "cancelled" } };
+  for (const { finished, tool } of state.calls.values()) {
+    if (finished?.outcome === "unknown") return fail(`Nobody said whether ${tool} happened.`);
+    if (finished?.outcome === "over_budget") return stop(finished.result.text);
+  }
+  // A message that came during the last reply makes that reply an answer to an older request.
+  const unread = state.inbox.length > 0;
+  if (state.conclusion && !(unread && state.conclusion.status === "succeeded")) {
+    return { to: "end", ending: state.conclusion };
+  }
+  if (state.staleTurns >= STALE_TURNS.stop && !unread) {
+    return stop(`The model went in circles: it kept repeating ${toolsCalled(state)} after a warning.`);
+  }
+  if (state.cutOffsInARow >= MAX_CUT_OFFS) {
+    return stop(
+      `${MAX_CUT_OFFS} replies in a row were cut off at the output cap. Raise budget.perStep.outputTokens, or the usd limit that lowered it.`,
+    );
+  }
+  return undefined;
+}
+
+function warningFor(state: RunState): string | undefined {
+  if (state.cutOffsInARow > 0) {
+    return "Your last reply was cut off at the output limit, so it was discarded and none of its calls ran. Reply again, more briefly.";
+  }
+  if (state.staleTurns >= STALE_TURNS.warn && state.inbox.length === 0) {
+    return `You are repeating calls to ${toolsCalled(state)} and getting nowhere. Try something else, or give your answer. The run is stopped if this goes on.`;
+  }
+  return undefined;
+}
+
+const toolsCalled = (state: RunState): string =>
+  [...new Set([...state.calls.values()].map((call) => call.tool))].join(", ");

@@ -1,0 +1,113 @@
+import type { Effect } from "../definitions/tool.ts";
+import type { Message } from "../model/model.ts";
+import type { Content, Ending, EntryOf, Outcome, Wait } from "./entries.ts";
+
+/** All that is known of a run. It is a pure function of the journal. */
+export interface RunState {
+  created: EntryOf<"run.created">;
+  /** Whether a worker has written anything. */
+  begun: boolean;
+  parked?: Wait;
+  /** Waits with nothing done between them. */
+  parksInARow: number;
+  ended?: EntryOf<"run.ended">;
+  cancelled: boolean;
+  /** Workers lost since the run last made progress. */
+  takeovers: EntryOf<"worker.lost">[];
+
+  /** The transcript, as the model is sent it. */
+  messages: Message[];
+  /** Messages from people that the model has not been sent yet. */
+  inbox: string[];
+  /** The model request that is under way. */
+  request?: EntryOf<"model.requested">;
+  /** The provider's last count of tokens, and how many messages it covered. */
+  counted?: { tokens: number; messages: number; preamble: string };
+  /** Passing faults of the model since its last reply. */
+  outage?: { since: number; faults: number; cause: string; retryAt: number };
+  /** How the model's last reply or fault would end the run. */
+  conclusion?: Ending;
+  cutOffsInARow: number;
+  /** Whether the model has been warned since its last reply. */
+  warned: boolean;
+
+  /** The calls of the latest reply. */
+  calls: Map<string, Call>;
+  unfinishedCalls: number;
+  /** Calls of any turn that began a write or went to a person. */
+  actions: Set<Call>;
+  approvalsRequested: number;
+  fingerprints: Set<string>;
+  /** Turns in a row whose every call repeated an earlier one. */
+  staleTurns: number;
+
+  used: Used;
+  /** Model and tool calls under way, and when that last changed. Only such time counts as work. */
+  busy: { calls: number; since: number };
+}
+
+export interface Used {
+  /** Null once a call of unknown price was made. */
+  nanos: number | null;
+  /** Whether some of it is a reservation that was kept, for want of a report. */
+  estimated: boolean;
+  turns: number;
+  toolCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  workMs: number;
+}
+
+export type Approval = EntryOf<"approval.requested">;
+
+export interface Call {
+  /** "<turn>.<position>". Providers' ids are not unique within a run. */
+  id: string;
+  providerId: string;
+  tool: string;
+  arguments: string;
+  phase: "ready" | "running" | "unknown" | "finished";
+  /** The exact call, once it has been shown to a person or begun as a write. */
+  fixed?: { input: unknown; digest: string };
+
+  /** The open approval. */
+  approval?: Approval;
+  /** Who was last asked, and so who is asked about an unknown outcome. */
+  approvers?: string[];
+  /** Who has approved `fixed`. */
+  votes: string[];
+  approved: boolean;
+  editedBy?: string;
+  /** The last decision by a person. */
+  decided?: EntryOf<"approval.decided">;
+
+  /** The effect as it was at the last start, whatever a later deploy says. */
+  effect?: Effect;
+  firstStartedAt?: number;
+  write?: NonNullable<EntryOf<"call.started">["write"]>;
+  /** Since when a try may have happened without our knowing. */
+  uncertainSince?: number;
+  /** What a person, or a late reply, says of a write whose outcome was unknown. */
+  verdict?: { happened: boolean; by: string; result?: Content };
+  /** The last thing that went wrong. */
+  cause?: string;
+  retryAt?: number;
+  /** Delays since the call last became unknown or was cleared. */
+  delays: number;
+  failures: number;
+  timesCleared: number;
+
+  finished?: { at: number; outcome: Outcome; result: Content; confirmedBy?: string; repeated: boolean };
+}
+
+export function openApprovals(state: RunState): { call: Call; approval: Approval }[] {
+  return [...state.calls.values()].flatMap((call) =>
+    call.approval ? [{ call, approval: call.approval }] : [],
+  );
+}
+
+/** Whether the call may have changed the world without its outcome being known. */
+export function isUncertain(call: Call): boolean {
+  if (call.finished) return call.finished.outcome === "unknown";
+  return call.uncertainSince !== undefined || (call.phase === "running" && call.effect !== "read");
+}

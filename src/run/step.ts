@@ -1,0 +1,188 @@
+import { abandonCalls } from "../calls/finish.ts";
+import { sealTrace } from "../records/trace.ts";
+import { viewOf } from "../records/view.ts";
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import { type Change, StorageError } from "../storage/store.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
+import { validate } from "../util/json.ts";
+import { describeError } from "../util/text.ts";
+import { settleLostRequest } from "./ask-model.ts";
+import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
+import { FORMAT_VERSION } from "./entries.ts";
+import { fold } from "./fold.ts";
+import { Journal, readRun } from "./journal.ts";
+import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
+import { nextMove } from "./next-move.ts";
+import { openApprovals, type RunState } from "./state.ts";
+import { fail, LOOK, type Move, type Turn } from "./turn.ts";
+
+/** All that the engine learns of a step. Only after "more" does the function take another. */
+export type Receipt = "more" | "parked" | "busy" | "ended";
+
+const MAX_TAKEOVERS = 5;
+
+/** Advances a run by one turn, from whatever its journal says. Safe to call at any time, from anywhere. */
+export async function takeStep(rt: Runtime, run: RunRef): Promise<Receipt> {
+  const cached = rt.journals.get(run.runId);
+  if (cached) {
+    rt.journals.delete(run.runId);
+    const receipt = await work(rt, cached.journal, cached.state, null);
+    if (receipt) return receipt;
+  }
+  for (;;) {
+    const receipt = await loadAndWork(rt, run);
+    if (receipt) return receipt;
+  }
+}
+
+async function loadAndWork(rt: Runtime, run: RunRef): Promise<Receipt | undefined> {
+  const { lines, summary, holder, leased } = await readRun(rt.store, run.runId);
+  if (lines.length === 0) {
+    await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes: [neverDue(run)] });
+    return "ended";
+  }
+  if (summary) {
+    await sealTrace(rt, run, lines);
+    return "ended";
+  }
+  if (leased) {
+    await wake(rt, run, rt.now() + LEASE_MS);
+    return "busy";
+  }
+  const journal = new Journal().add(lines);
+  const state = fold(journal.entries);
+  if (state.parked && state.parked.until > rt.now()) {
+    // The deadline's own wake comes early if the engine's clock is ahead of ours.
+    if (state.parked.until < rt.now() + MINUTE) await wake(rt, run, state.parked.until);
+    return "parked";
+  }
+  return work(rt, journal, state, holder);
+}
+
+/** Resolves to nothing if the run changed before its lease could be taken. */
+async function work(
+  rt: Runtime,
+  journal: Journal,
+  state: RunState,
+  lastHolder: string | null,
+): Promise<Receipt | undefined> {
+  const lease = new Lease(rt, journal, state, lastHolder);
+  try {
+    if (lastHolder !== null) {
+      lease.propose({ type: "worker.lost", cause: `it stopped ${activity(state)}` });
+      await lease.commit();
+    }
+    const choose = chooser(rt, lease);
+    for (;;) {
+      const move = await choose().catch((error: unknown) => afterError(rt, lease, error));
+      const receipt = await makeMove(rt, journal, lease, move);
+      if (receipt) return receipt;
+    }
+  } catch (error) {
+    if (error instanceof LeaseLost) return undefined;
+    throw error;
+  } finally {
+    lease.close();
+  }
+}
+
+function chooser(rt: Runtime, lease: Lease): () => Promise<Move> {
+  const { runId, agent: name, context } = lease.state.created;
+  const agent = rt.agents.get(name);
+  let turn: Turn | undefined;
+  return async () => {
+    const { takeovers, request } = lease.state;
+    if (request) settleLostRequest(rt, lease);
+    if (takeovers.length >= MAX_TAKEOVERS) {
+      return fail(
+        `The run lost its worker ${MAX_TAKEOVERS} times in a row. The last time, ${takeovers.at(-1)?.cause}.`,
+      );
+    }
+    if (!agent) return unless(lease.state, `The agent "${name}" is no longer part of the app.`);
+    if (!turn) {
+      const checked = await validate(agent.context, context);
+      if (!checked.ok)
+        return unless(lease.state, `The run's context no longer fits the agent:\n${checked.problem}`);
+      turn = {
+        rt,
+        lease,
+        runId,
+        agent,
+        context: checked.value,
+        startedAt: rt.now(),
+        passedGate: new WeakSet(),
+      };
+    }
+    return nextMove(turn);
+  };
+}
+
+const unless = (state: RunState, reason: string): Move =>
+  state.cancelled ? { to: "end", ending: { status: "cancelled" } } : fail(reason);
+
+/** An error in a definition's code, or in ours, is treated as a crash whose cause is known. */
+function afterError(rt: Runtime, lease: Lease, error: unknown): Move {
+  if (error instanceof LeaseLost || error instanceof StorageError) throw error;
+  const cause = describeError(error);
+  rt.log("error", "A step threw.", { runId: lease.state.created.runId, cause, stack: Object(error).stack });
+  lease.dropProposals();
+  lease.propose({ type: "worker.lost", cause: `it threw: ${cause}` });
+  if (lease.state.takeovers.length >= MAX_TAKEOVERS) return LOOK;
+  return { to: "park", wait: { for: "retry", reason: cause, until: rt.now() + SECOND } };
+}
+
+async function makeMove(
+  rt: Runtime,
+  journal: Journal,
+  lease: Lease,
+  move: Move,
+): Promise<Receipt | undefined> {
+  const run = lease.state.created;
+  const release = async (due: number, ...changes: Change[]): Promise<boolean> =>
+    (await lease.release([dueAt(run, due), ...stopAsking(lease.state), ...changes])) === "applied";
+
+  switch (move.to) {
+    case "look":
+      return undefined;
+    case "step":
+      if (!(await release(rt.now() + WAKE_PATIENCE_MS))) return undefined;
+      rt.journals.set(run.runId, { journal, state: lease.state });
+      return "more";
+    case "park":
+      lease.propose({ type: "run.parked", ...move.wait });
+      if (!(await release(move.wait.until))) return undefined;
+      await wake(rt, run, move.wait.until);
+      return "parked";
+    case "end": {
+      abandonCalls(lease);
+      lease.propose({ type: "run.ended", ...move.ending });
+      const value = JSON.stringify({ v: FORMAT_VERSION, view: viewOf(lease.state) });
+      if (!(await release(rt.now() + WAKE_PATIENCE_MS, { op: "set", key: keys.summary(run.runId), value }))) {
+        return undefined;
+      }
+      const { status, reason } = move.ending;
+      if (reason) rt.log("warn", `A run ended as ${status}.`, { runId: run.runId, agent: run.agent, reason });
+      await sealTrace(
+        rt,
+        run,
+        journal.entries.map((entry) => JSON.stringify(entry)),
+      );
+      return "ended";
+    }
+  }
+}
+
+function stopAsking(state: RunState): Change[] {
+  const done = state.approvalsRequested > 0 && openApprovals(state).length === 0;
+  return done ? [{ op: "remove", key: keys.asking, member: state.created.runId }] : [];
+}
+
+function activity({ request, calls }: RunState): string {
+  const running = [...calls.values()].filter((call) => call.phase === "running").map((call) => call.tool);
+  if (running.length > 0) return `during a call to ${[...new Set(running)].join(", ")}`;
+  return request ? "during a model call" : "between calls";
+}
+
+const wake = (rt: Runtime, { runId, agent }: RunRef, at: number): Promise<boolean> =>
+  rt.signal([{ kind: "run", runId, agent, at }]);

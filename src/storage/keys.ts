@@ -1,0 +1,36 @@
+import { shortDigest } from "../util/hash.ts";
+
+/** Every key in the store. Text from outside is hashed, so it can't pass for another key. */
+export const keys = {
+  /** List: a run's entries, until its trace is sealed. */
+  journal: (runId: string) => `run:${runId}:journal`,
+  /** Value: the token of the last worker to take the run. It outlives the lease if that worker dies. */
+  holder: (runId: string) => `run:${runId}:holder`,
+  /** Value that expires unless the holder renews it. */
+  lease: (runId: string) => `run:${runId}:lease`,
+  /** Value: a finished run's view. It exists exactly when the run has ended. */
+  summary: (runId: string) => `run:${runId}:summary`,
+  /** Set of all run ids. */
+  runs: "runs",
+  /** Set of the ids of runs that may have an open approval. */
+  asking: "asking",
+  /** Timetable: when each unsealed run next needs a look. */
+  dueRuns: "due:runs",
+  /** Timetable: when each unsent notice is next tried. */
+  dueNotices: "due:notices",
+  notice: (id: string) => `notice:${id}`,
+  noticeClaim: (id: string) => `notice:${id}:claim`,
+  /** Value that expires: marks a delivery, an idempotency key or an alert as seen. */
+  once: (parts: readonly string[]) => `once:${shortDigest(parts)}`,
+  /** Counters: what an agent has reserved or spent in a day, and the part of it that is spent. */
+  dayHeld: (day: string) => `day:${day}:held`,
+  daySpent: (day: string) => `day:${day}:spent`,
+  /** Counter: a tool's calls in the window that ends with this slice of time. */
+  rate: (scope: string, slice: number) => `rate:${scope}:${slice}`,
+} as const;
+
+/** Every key in the blob store. */
+export const blobKeys = {
+  trace: (runId: string) => `runs/${runId}/trace.jsonl`,
+  stored: (runId: string, id: string) => `runs/${runId}/stored/${id}`,
+} as const;

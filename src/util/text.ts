@@ -1,0 +1,34 @@
+import { stringify } from "safe-stable-stringify";
+
+const encoder = new TextEncoder();
+
+export const KB = 1024;
+export const MB = 1024 * KB;
+
+export const utf8 = (text: string): Uint8Array<ArrayBuffer> => encoder.encode(text);
+
+export const byteLength = (text: string): number => utf8(text).length;
+
+export function shorten(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : `${text.slice(0, maxChars).toWellFormed()}…`;
+}
+
+const MAX_ERROR_CHARS = 2000;
+
+/** What was thrown, in words. `fetch` says only "fetch failed" and keeps the reason in `cause`. */
+export function describeError(error: unknown): string {
+  const { message, cause } = Object(error) as { message?: unknown; cause?: unknown };
+  const said = typeof message === "string" ? message : typeof error === "string" ? error : stringify(error);
+  const because = cause instanceof Error ? ` (${cause.message})` : "";
+  return shorten(`${said}${because}`, MAX_ERROR_CHARS);
+}
+
+export const iso = (time: number): string => new Date(time).toISOString();
+
+/** Spells out, as JSON would, the characters that hide or reorder text on a page or act in a terminal. */
+export function visible(text: string): string {
+  const spell = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, (character) =>
+    character.split("").map(spell).join(""),
+  );
+}
