@@ -7,7 +7,8 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^belay-agents$/, replacement: source("./src/index.ts") },
-      { find: /^belay-agents\/testing$/, replacement: source("./node/testing.ts") },
+      { find: /^belay-agents\/node$/, replacement: source("./node/index.ts") },
+      { find: /^belay-agents\/testing$/, replacement: source("./node/testing/index.ts") },
     ],
   },
   test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000, maxWorkers: 3 },

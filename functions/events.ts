@@ -1,0 +1,37 @@
+import type { App } from "../src/definitions/app.ts";
+import type { Signal } from "../src/runtime.ts";
+
+export const RUN_WOKEN = "belay/run.woken";
+export const NOTICE_QUEUED = "belay/notice.queued";
+
+/** An event names the one function that it is for, so that routing it takes no expression language. */
+export interface BelayEvent {
+  name: string;
+  id?: string;
+  ts?: number;
+  data: { to: string; runId?: string; agent?: string; noticeId?: string };
+}
+
+// Inngest joins the app's name and a function's id with a dash.
+export const functionIds = {
+  start: (agent: string) => `${agent}-start`,
+  resume: (agent: string) => `${agent}-resume`,
+  orphans: "orphans",
+  notices: "notices",
+  sweep: "sweep",
+};
+
+export const addressOf = (app: App, functionId: string): string => `${app.name}-${functionId}`;
+
+export function eventFor(app: App, signal: Signal): BelayEvent {
+  if (signal.kind === "notice") {
+    return {
+      name: NOTICE_QUEUED,
+      data: { to: addressOf(app, functionIds.notices), noticeId: signal.noticeId },
+    };
+  }
+  const { runId, agent, first, at, dedupeId } = signal;
+  const known = app.agents.some(({ name }) => name === agent);
+  const to = known ? functionIds[first ? "start" : "resume"](agent) : functionIds.orphans;
+  return { name: RUN_WOKEN, id: dedupeId, ts: at, data: { to: addressOf(app, to), runId, agent } };
+}

@@ -1,0 +1,91 @@
+import type { GetStepTools, Inngest, InngestFunction } from "inngest";
+import { z } from "zod";
+import { deliverNotice } from "../src/channels/notices.ts";
+import type { Agent } from "../src/definitions/agent.ts";
+import type { RunRef } from "../src/run/due.ts";
+import { type Receipt, takeStep } from "../src/run/step.ts";
+import { sweep } from "../src/run/sweep.ts";
+import type { Runtime } from "../src/runtime.ts";
+import { SECOND } from "../src/util/duration.ts";
+import { addressOf, functionIds, NOTICE_QUEUED, RUN_WOKEN } from "./events.ts";
+
+export interface FunctionOptions {
+  /** For an agent that sets none. */
+  concurrency: number;
+  /** True once this process wants no further step. */
+  stopping(): boolean;
+}
+
+/** Inngest ends a function run at 1,000 steps. */
+const MAX_STEPS = 900;
+/** Each minute would use up Inngest's free plan by itself. */
+const SWEEP_CRON = "*/10 * * * *";
+
+const runRef = z.object({ runId: z.string(), agent: z.string() });
+const noticeRef = z.object({ noticeId: z.string() });
+
+type Steps = GetStepTools<Inngest>;
+
+export function createFunctions(
+  inngest: Inngest,
+  rt: Runtime,
+  options: FunctionOptions,
+): InngestFunction.Any[] {
+  const triggers = (event: string, id: string) => [
+    { event, if: `event.data.to == "${addressOf(rt.app, id)}"` },
+  ];
+  const wake = (run: RunRef): Promise<boolean> => rt.signal([{ kind: "run", ...run }]);
+
+  /** One step a turn. The journal holds the state, so a fresh function run can always take over. */
+  async function advance(run: RunRef, step: Steps): Promise<Receipt | "handed over"> {
+    for (let turn = 1; ; turn++) {
+      const receipt = await step.run(`turn-${turn}`, async () => {
+        if (turn <= MAX_STEPS && !options.stopping()) return takeStep(rt, run);
+        await wake(run);
+        return "handed over" as const;
+      });
+      if (receipt !== "more") return receipt;
+    }
+  }
+
+  const runFunction = (id: string, limits: Pick<InngestFunction.Options, "concurrency" | "throttle"> = {}) =>
+    inngest.createFunction(
+      {
+        id,
+        triggers: triggers(RUN_WOKEN, id),
+        ...limits,
+        // Inngest giving up does not end a run: only its journal can.
+        onFailure: ({ event }) => wake(runRef.parse(event.data.event.data)),
+      },
+      ({ event, step }) => advance(runRef.parse(event.data), step),
+    );
+
+  /** Two functions on one limit. A throttle counts starts, and an approval must not queue behind them. */
+  function agentFunctions({
+    name,
+    concurrency: limit = options.concurrency,
+    throttle,
+  }: Agent): InngestFunction.Any[] {
+    const concurrency = { scope: "env", key: `"${addressOf(rt.app, name)}"`, limit } as const;
+    return [
+      runFunction(functionIds.start(name), {
+        concurrency,
+        throttle: throttle && { limit: throttle.runs, period: `${throttle.per / SECOND}s` },
+      }),
+      runFunction(functionIds.resume(name), { concurrency }),
+    ];
+  }
+
+  return [
+    ...rt.app.agents.flatMap(agentFunctions),
+    runFunction(functionIds.orphans),
+    inngest.createFunction(
+      // A notice keeps its own retries in the store.
+      { id: functionIds.notices, triggers: triggers(NOTICE_QUEUED, functionIds.notices), retries: 0 },
+      ({ event }) => deliverNotice(rt, noticeRef.parse(event.data).noticeId),
+    ),
+    inngest.createFunction({ id: functionIds.sweep, triggers: [{ cron: SWEEP_CRON }], retries: 1 }, () =>
+      sweep(rt),
+    ),
+  ];
+}

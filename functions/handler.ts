@@ -1,0 +1,135 @@
+import { Hono } from "hono";
+import { Inngest, type InngestFunction } from "inngest";
+import { serve } from "inngest/hono";
+import type { App } from "../src/definitions/app.ts";
+import type { Env } from "../src/definitions/setup-error.ts";
+import { limitBody, REQUEST_LIMIT_MB } from "../src/http/body.ts";
+import { routes } from "../src/http/routes.ts";
+import { createRuntime, type Runtime, type Services, type Signal } from "../src/runtime.ts";
+import { type InngestSettings, isLoopback, type Settings } from "../src/settings.ts";
+import { SECOND } from "../src/util/duration.ts";
+import type { Log } from "../src/util/log.ts";
+import { Refusal } from "../src/util/refusal.ts";
+import { describeError } from "../src/util/text.ts";
+import { withTimeout } from "../src/util/time.ts";
+import { eventFor } from "./events.ts";
+import { createFunctions } from "./functions.ts";
+
+export interface HandlerOptions extends Omit<Services, "signal" | "secret" | "publicUrl"> {
+  env: Env;
+  settings: Settings;
+  /** A real Inngest, or the embedded driver. */
+  engine: InngestSettings & { fetch?: typeof fetch };
+}
+
+export interface Handler {
+  fetch(request: Request): Promise<Response>;
+  runtime: Runtime;
+  functions: InngestFunction.Any[];
+  /** Tells the engine of the app's functions. */
+  sync(): Promise<void>;
+  /** Hands each run on at its next step. Resolves once no request from the engine is under way. */
+  drain(): Promise<void>;
+}
+
+/** A webhook's sender waits about this long, and the sweep makes up for a wake that is lost. */
+const SIGNAL_TIMEOUT_MS = 2.5 * SECOND;
+/** Inngest Cloud refuses to sync a limit above the plan's, which is 5 on the free one. */
+const DEFAULT_CONCURRENCY = { cloud: 5, elsewhere: 25 };
+
+/** The whole app as a fetch handler: its routes, and its functions at /api/inngest. */
+export function createHandler(app: App, { env, settings, engine, ...services }: HandlerOptions): Handler {
+  const { dev, serveUrl, ...connection } = engine;
+  const inngest = new Inngest({
+    id: app.name,
+    isDev: dev,
+    ...connection,
+    checkpointing: { maxRuntime: settings.requestMs },
+    logger: sdkLogger(services.log),
+    aiMetadata: false,
+  });
+
+  async function signal(signals: Signal[]): Promise<boolean> {
+    if (signals.length === 0) return true;
+    try {
+      await withTimeout(SIGNAL_TIMEOUT_MS, () => inngest.send(signals.map((each) => eventFor(app, each))));
+      return true;
+    } catch (error) {
+      services.log("warn", "Inngest did not take an event. The sweep will send it again.", {
+        cause: describeError(error),
+      });
+      return false;
+    }
+  }
+
+  const runtime = createRuntime(app, env, {
+    ...services,
+    signal,
+    secret: settings.secret,
+    publicUrl: settings.publicUrl,
+  });
+  let stopping = false;
+  const functions = createFunctions(inngest, runtime, {
+    concurrency: DEFAULT_CONCURRENCY[dev || engine.baseUrl ? "elsewhere" : "cloud"],
+    stopping: () => stopping,
+  });
+  const { origin, pathname } = new URL(serveUrl);
+  const served = { client: inngest, functions, serveOrigin: origin, servePath: pathname };
+  const signedOnly = serve({ ...served, enableUnauthedSync: false });
+
+  async function sync(): Promise<void> {
+    // This second handler takes an unsigned request, and so is never mounted.
+    const unsigned = new Hono().put("*", serve({ ...served, enableUnauthedSync: true }));
+    const response = await unsigned.request(serveUrl, { method: "PUT" });
+    if (!response.ok)
+      throw new Refusal("unavailable", `Inngest did not take the app's functions: ${await response.text()}`);
+  }
+
+  const underWay = new Set<Promise<unknown>>();
+  const hono = routes(runtime, settings.apiToken);
+  hono.post("/v1/sync", async (c) => {
+    await sync();
+    return c.json({ ok: true });
+  });
+  hono.all("/api/inngest", limitBody(REQUEST_LIMIT_MB), async (c) => {
+    const unsigned = new Refusal("unauthorized", "Only Inngest can call this, with a signed request.");
+    if (!(dev ? isFromThisMachine(c.req.raw) : c.req.header("x-inngest-signature"))) throw unsigned;
+    const response = signedOnly(c);
+    underWay.add(response);
+    try {
+      return await response;
+    } catch (error) {
+      // The SDK parses the body before it checks the signature.
+      throw error instanceof SyntaxError ? unsigned : error;
+    } finally {
+      underWay.delete(response);
+    }
+  });
+
+  return {
+    fetch: async (request) => hono.fetch(request),
+    runtime,
+    functions,
+    sync,
+    async drain() {
+      stopping = true;
+      while (underWay.size > 0) await Promise.allSettled(underWay);
+    },
+  };
+}
+
+/** A proxy, a tunnel or a web page can reach a loopback port too. Each gives itself away by a header. */
+function isFromThisMachine({ url, headers }: Request): boolean {
+  return (
+    isLoopback(new URL(url).hostname) &&
+    !["forwarded", "x-forwarded-for", "origin"].some((name) => headers.has(name))
+  );
+}
+
+function sdkLogger(log: Log): Record<"debug" | "info" | "warn" | "error", (...parts: unknown[]) => void> {
+  const at =
+    (level: "warn" | "error") =>
+    (...parts: unknown[]): void =>
+      log(level, `Inngest SDK: ${parts.map((part) => describeError(Object(part).err ?? part)).join(" ")}`);
+  return { debug() {}, info() {}, warn: at("warn"), error: at("error") };
+}

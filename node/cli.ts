@@ -1,0 +1,62 @@
+#!/usr/bin/env node
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { ServeOptions } from "./commands/serve.ts";
+
+const DEFAULT_PORT = 8787;
+
+function port(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError("Give a number from 0 to 65535.");
+  return Number(text);
+}
+
+const { version } = createRequire(import.meta.url)("belay-agents/package.json") as { version: string };
+const program = new Command("belay").description("Runs durable, budgeted AI agents.").version(version);
+
+const appCommand = (name: string, description: string): Command =>
+  program
+    .command(name)
+    .description(description)
+    .option("--config <file>", "the app's file", "belay.config.ts");
+
+const serverCommand = (name: string, description: string): Command =>
+  appCommand(name, description)
+    .addOption(new Option("--port <number>", "the port").env("PORT").argParser(port).default(DEFAULT_PORT))
+    .option("--host <address>", "the address to listen on", "127.0.0.1");
+
+// Each command is loaded when it is used, so that --help starts at once.
+
+serverCommand("serve", "run an app")
+  .addOption(new Option("--outbox").hideHelp())
+  .action(async (options: ServeOptions) => (await import("./commands/serve.ts")).serve(options));
+
+serverCommand("dev", "run an app with reload, generated secrets and a local outbox").action(
+  async (options: ServeOptions) =>
+    (await import("./commands/dev.ts")).dev(options, fileURLToPath(import.meta.url)),
+);
+
+program
+  .command("link")
+  .description("print a person's link to an approval")
+  .argument("<approval>", "the approval's id")
+  .argument("<person>", 'a name from the app\'s people, or "operator"')
+  .option(
+    "--url <address>",
+    "the app's address, if BELAY_PUBLIC_URL is not set",
+    `http://127.0.0.1:${DEFAULT_PORT}`,
+  )
+  .action(async (approval: string, person: string, options: { url: string }) =>
+    (await import("./commands/link.ts")).link(approval, person, options),
+  );
+
+try {
+  if (existsSync(".env")) process.loadEnvFile();
+  await program.parseAsync();
+} catch (error) {
+  // By name, since the app's file may have loaded another copy of this package.
+  console.error(error instanceof Error && error.name === "SetupError" ? `belay: ${error.message}` : error);
+  process.exit(1);
+}

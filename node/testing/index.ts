@@ -1,0 +1,9 @@
+export {
+  type Script,
+  type ScriptedReply,
+  type ScriptedTurn,
+  scriptedModel,
+  withModel,
+} from "./scripted-model.ts";
+export { signWebhook } from "./sign-webhook.ts";
+export { type TestApp, testApp } from "./test-app.ts";

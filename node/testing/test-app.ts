@@ -1,0 +1,129 @@
+import type { Decided, DecisionRequest } from "../../src/approvals/decide.ts";
+import { decide } from "../../src/approvals/decide.ts";
+import { linkFor } from "../../src/approvals/links.ts";
+import type { ApprovalView } from "../../src/approvals/open.ts";
+import { OPERATOR } from "../../src/approvals/rule.ts";
+import type { Notice } from "../../src/channels/notices.ts";
+import type { App } from "../../src/definitions/app.ts";
+import type { Env } from "../../src/definitions/setup-error.ts";
+import type { RunView } from "../../src/records/view.ts";
+import { type Entry, parseEntry } from "../../src/run/entries.ts";
+import { sweep } from "../../src/run/sweep.ts";
+import { readSettings } from "../../src/settings.ts";
+import { type Duration, duration, SECOND } from "../../src/util/duration.ts";
+import { sleep } from "../../src/util/time.ts";
+import { startHost } from "../host.ts";
+import { sqliteStore } from "../sqlite-store.ts";
+import { memoryBlobs } from "./memory-blobs.ts";
+import { type Delivery, signWebhook } from "./sign-webhook.ts";
+
+/** A whole app in memory, with a clock that a test can move. It takes the same path as a served one. */
+export interface TestApp {
+  /** Starts a run, and resolves once it has settled. */
+  run(agent: string, input: unknown, context?: Record<string, unknown>): Promise<RunView>;
+  /** Resolves once a run has ended, or waits for a person or for more than a moment. */
+  settled(runId: string): Promise<RunView>;
+  /** Signs a payload as the webhook's sender would, and delivers it. */
+  deliver(webhook: string, payload: unknown, delivery?: Delivery): Promise<Response>;
+  approvals(): Promise<ApprovalView[]>;
+  /** Decides as the operator, or as the person `by`. Rejects if the decision is refused. */
+  decide(
+    approval: ApprovalView,
+    decision: DecisionRequest["decision"],
+    options?: DecideOptions,
+  ): Promise<Decided>;
+  link(approval: ApprovalView, person: string): string;
+  trace(runId: string): Promise<Entry[]>;
+  /** Moves the clock on, and wakes what has come due. */
+  advance(by: Duration): Promise<void>;
+  /** Calls the API with its token. With a body, the request is a POST. */
+  api(path: string, body?: unknown, headers?: Record<string, string>): Promise<Response>;
+  /** Makes any request, with no credential added. */
+  fetch(path: string, init?: RequestInit): Promise<Response>;
+  /** Every notice so far, and every log line. */
+  outbox: Notice[];
+  logs: Record<string, unknown>[];
+  close(): Promise<void>;
+}
+
+export interface DecideOptions {
+  by?: string;
+  input?: unknown;
+  note?: string;
+}
+
+const URL_BASE = "http://localhost";
+/** A retry that is closer than this is waited for. */
+const A_MOMENT_MS = 3 * SECOND;
+const POLL_MS = 5;
+
+/** `env` is for models only, and `process.env` is not read: a test never reaches a real service unasked. */
+export async function testApp(app: App, { env = {} }: { env?: Env } = {}): Promise<TestApp> {
+  let offset = 0;
+  const now = (): number => Date.now() + offset;
+  const outbox: Notice[] = [];
+  const logs: TestApp["logs"] = [];
+  const settings = readSettings(
+    { BELAY_API_TOKEN: crypto.randomUUID(), BELAY_SECRET: crypto.randomUUID() },
+    URL_BASE,
+  );
+  const { handler, driver, close } = await startHost(app, {
+    env,
+    settings,
+    store: sqliteStore(":memory:", { now }),
+    blobs: memoryBlobs(),
+    now,
+    log: (level, message, fields) => logs.push({ level, message, ...fields }),
+    notify(notice, options) {
+      outbox.push(notice);
+      return app.notify?.(notice, options);
+    },
+  });
+  const rt = handler.runtime;
+
+  const fetch: TestApp["fetch"] = (path, init) => handler.fetch(new Request(new URL(path, URL_BASE), init));
+  const api: TestApp["api"] = (path, body, headers) =>
+    fetch(path, {
+      headers: { authorization: `Bearer ${settings.apiToken}`, ...headers },
+      ...(body !== undefined && { method: "POST", body: JSON.stringify(body) }),
+    });
+  async function succeeded(path: string, body?: unknown): Promise<Response> {
+    const response = await api(path, body);
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+    return response;
+  }
+  const json = async <T>(path: string, body?: unknown): Promise<T> => (await succeeded(path, body)).json();
+
+  async function settled(runId: string): Promise<RunView> {
+    for (;;) {
+      await sleep(POLL_MS);
+      // Reading a long run's journal at every poll would slow the run itself.
+      for (let polls = 0; !driver?.idle() && polls < 20; polls++) await sleep(POLL_MS);
+      const run = await json<RunView>(`/v1/runs/${runId}`);
+      if (run.endedAt || (run.waiting && Date.parse(run.waiting.until) > now() + A_MOMENT_MS)) return run;
+    }
+  }
+
+  return {
+    run: async (agent, input, context) =>
+      settled((await json<{ id: string }>("/v1/runs", { agent, input, context })).id),
+    settled,
+    deliver: async (name, payload, delivery) =>
+      fetch(`/hooks/${name}`, await signWebhook(app, name, payload, { now: now(), ...delivery })),
+    approvals: async () => (await json<{ items: ApprovalView[] }>("/v1/approvals?limit=200")).items,
+    decide: ({ id, digest }, decision, { by = OPERATOR, ...rest } = {}) =>
+      decide(rt, id, by, { decision, digest, ...rest }),
+    link: ({ id }, person) => linkFor(rt, { approvalId: id, person }),
+    trace: async (runId) =>
+      (await (await succeeded(`/v1/runs/${runId}/trace`)).text()).trimEnd().split("\n").map(parseEntry),
+    async advance(by) {
+      offset += duration.parse(by);
+      await sweep(rt);
+    },
+    api,
+    fetch,
+    outbox,
+    logs,
+    close,
+  };
+}

@@ -1,0 +1,104 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { decide, decisionRequest } from "../approvals/decide.ts";
+import { listApprovals } from "../approvals/open.ts";
+import { OPERATOR } from "../approvals/rule.ts";
+import { options } from "../definitions/check.ts";
+import { readTrace, toJsonLines } from "../records/trace.ts";
+import { appendArrival } from "../run/arrivals.ts";
+import { createRun } from "../run/create.ts";
+import { isRunId } from "../run/ids.ts";
+import { getRun } from "../run/load.ts";
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import { shortDigest } from "../util/hash.ts";
+import { Refusal } from "../util/refusal.ts";
+import { checkRequest, EVENT_LIMIT_MB, limitBody, REQUEST_LIMIT_MB, readJson } from "./body.ts";
+import { streamEvents } from "./events.ts";
+
+const MAX_MESSAGE_CHARS = 20_000;
+
+const runRequest = options({
+  agent: z.string("name the agent to run."),
+  input: z
+    .unknown()
+    .refine((input) => input !== undefined && input !== null, "give text or JSON for the model."),
+  context: z.record(z.string(), z.unknown()).default({}),
+});
+const messageRequest = options({ text: z.string().trim().min(1).max(MAX_MESSAGE_CHARS) });
+const page = options({
+  limit: z.coerce.number().int().min(1).max(200).default(50),
+  cursor: z.string().optional(),
+});
+
+/** The routes under /v1. Whoever reaches them holds the API token. */
+export function apiRoutes(rt: Runtime): Hono {
+  const api = new Hono();
+
+  api.post("/runs", limitBody(EVENT_LIMIT_MB), async (c) => {
+    const request = await readJson(c, runRequest);
+    const agent = rt.agents.get(request.agent);
+    if (!agent)
+      throw new Refusal(
+        "not_found",
+        `There is no such agent. The agents are: ${[...rt.agents.keys()].join(", ")}.`,
+      );
+    const key = c.req.header("idempotency-key");
+    const digest = key ? shortDigest(request) : undefined;
+    const run = await createRun(rt, agent, {
+      trigger: { kind: "api" },
+      input: { value: request.input },
+      context: request.context,
+      once: key ? [["api", key]] : [],
+      digest,
+    });
+    if (!run.created && run.digest !== digest) {
+      throw new Refusal(
+        "key_reused",
+        `This Idempotency-Key started ${run.id} with another request. Use a new key.`,
+      );
+    }
+    return c.json({ id: run.id }, 202);
+  });
+
+  api.get("/runs", async (c) => {
+    const { limit, cursor } = checkRequest(page, c.req.query());
+    if (cursor !== undefined && !isRunId(cursor))
+      throw new Refusal("invalid_request", "cursor: pass the one from the last page.");
+    const ids = await rt.store.members(keys.runs, { before: cursor, limit: limit + 1 });
+    const items = await Promise.all(ids.slice(0, limit).map((id) => getRun(rt, id)));
+    return c.json({ items, cursor: ids.length > limit ? ids[limit - 1] : null });
+  });
+
+  api.get("/runs/:id", async (c) => c.json(await getRun(rt, c.req.param("id"))));
+
+  api.get("/runs/:id/trace", async (c) => {
+    const { lines } = await readTrace(rt, c.req.param("id"));
+    return c.body(toJsonLines(lines), 200, { "content-type": "application/x-ndjson; charset=utf-8" });
+  });
+
+  api.get("/runs/:id/events", (c) => streamEvents(c, rt, c.req.param("id")));
+
+  api.post("/runs/:id/messages", limitBody(REQUEST_LIMIT_MB), async (c) => {
+    const { text } = await readJson(c, messageRequest);
+    const id = c.req.param("id");
+    if (!(await appendArrival(rt, id, { type: "message.received", text }))) {
+      throw new Refusal("closed", "This run has ended, so the message was not delivered. Start a new run.");
+    }
+    return c.json({ id }, 202);
+  });
+
+  api.post("/runs/:id/cancel", async (c) => {
+    const id = c.req.param("id");
+    const wasOpen = await appendArrival(rt, id, { type: "cancel.requested" });
+    return c.json(await getRun(rt, id), wasOpen ? 202 : 200);
+  });
+
+  api.get("/approvals", async (c) => c.json(await listApprovals(rt, checkRequest(page, c.req.query()))));
+
+  api.post("/approvals/:id/decision", limitBody(REQUEST_LIMIT_MB), async (c) =>
+    c.json(await decide(rt, c.req.param("id"), OPERATOR, await readJson(c, decisionRequest))),
+  );
+
+  return api;
+}

@@ -1,0 +1,60 @@
+import { type Context, Hono } from "hono";
+import type { Runtime } from "../runtime.ts";
+import { StorageError } from "../storage/store.ts";
+import { receiveWebhook } from "../triggers/intake.ts";
+import { sameSecret } from "../util/hash.ts";
+import { Refusal } from "../util/refusal.ts";
+import { describeError } from "../util/text.ts";
+import { apiRoutes } from "./api.ts";
+import { EVENT_LIMIT_MB, limitBody } from "./body.ts";
+import { reviewRoutes } from "./review.ts";
+
+/** Every route but Inngest's. Each but /healthz asks for a credential of its own kind. */
+export function routes(rt: Runtime, apiToken: string): Hono {
+  const app = new Hono();
+
+  app.get("/healthz", async (c) => {
+    await rt.store.read({ values: ["healthz"] });
+    return c.json({ ok: true });
+  });
+
+  app.post("/hooks/:name", limitBody(EVENT_LIMIT_MB), async (c) => {
+    const body = new Uint8Array(await c.req.arrayBuffer());
+    const intake = await receiveWebhook(rt, c.req.param("name"), { headers: c.req.raw.headers, body });
+    return c.json(intake, intake.outcome === "started" ? 202 : 200);
+  });
+
+  app.use("/v1/*", (c, next) => {
+    const [, given = ""] = /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "") ?? [];
+    if (sameSecret(apiToken, given)) return next();
+    c.header("www-authenticate", "Bearer");
+    throw new Refusal("unauthorized", "Send the API token: Authorization: Bearer <BELAY_API_TOKEN>.");
+  });
+  app.route("/v1", apiRoutes(rt));
+  app.route("/approve", reviewRoutes(rt));
+
+  app.notFound((c) =>
+    refuse(c, new Refusal("not_found", "There is nothing at this address for this method.")),
+  );
+  app.onError((error, c) => {
+    if (error instanceof Refusal) return refuse(c, error);
+    // The path stays out of the log, since a review page's path is its link.
+    rt.log("error", "A request failed.", {
+      method: c.req.method,
+      cause: describeError(error),
+      stack: error.stack,
+    });
+    if (error instanceof StorageError) {
+      c.header("retry-after", "5");
+      return refuse(c, new Refusal("unavailable", "Storage can't be reached. Try again."));
+    }
+    return c.json(
+      { error: { code: "internal", message: "The app failed on this request. Its log has the cause." } },
+      500,
+    );
+  });
+  return app;
+}
+
+const refuse = (c: Context, { code, message, status }: Refusal): Response =>
+  c.json({ error: { code, message } }, status);
