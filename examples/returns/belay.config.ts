@@ -1,0 +1,86 @@
+import { agent, classifyHttp, defineApp, type Reconciled, tool, webhook } from "belay-agents";
+import { z } from "zod";
+import { type Order, shop } from "./shop-client.ts";
+
+// Whose order it is comes from the signed webhook. The model can't name another.
+const context = z.object({ order: z.string() });
+
+const getOrder = (order: string, signal: AbortSignal): Promise<Order> =>
+  shop(`/orders/${encodeURIComponent(order)}`, { signal });
+
+async function findByReference(path: string, reference: string, signal: AbortSignal): Promise<Reconciled> {
+  const [result] = await shop<unknown[]>(`${path}?reference=${reference}`, { signal });
+  return result ? { happened: true, result } : { happened: false };
+}
+
+const lookupOrder = tool({
+  name: "lookup_order",
+  description: "Get the order that the customer is writing about.",
+  effect: "read",
+  input: z.object({}),
+  context,
+  run: (_input, { context, signal }) => getOrder(context.order, signal),
+  classify: classifyHttp,
+});
+
+const readPolicy = tool({
+  name: "read_policy",
+  description: "Get the shop's return policy.",
+  effect: "read",
+  input: z.object({}),
+  run: (_input, { signal }) => shop("/policy", { signal }),
+});
+
+const createLabel = tool({
+  name: "create_label",
+  description: "Buy a prepaid return label and email it to the customer.",
+  input: z.object({}),
+  context,
+  approval: false,
+  timeout: "3s",
+  run: (_input, { context, operationId, signal }) =>
+    shop("/labels", { body: { order: context.order, reference: operationId }, signal }),
+  reconcile: (_input, { operationId, signal }) => findByReference("/labels", operationId, signal),
+  classify: classifyHttp,
+});
+
+const refund = tool({
+  name: "refund",
+  description: "Refund the order, or a part of it, to its original payment method.",
+  input: z.object({ usd: z.number().positive(), reason: z.string() }),
+  context,
+  allow: async ({ usd }, { context, signal }) =>
+    usd <= (await getOrder(context.order, signal)).totalUsd || "That is more than the order cost.",
+  approval: ({ usd }) => usd > 50 && { approvers: ["lead"], expiresIn: "2d" },
+  recheck: async (_input, { context, signal }) =>
+    (await getOrder(context.order, signal)).refundedUsd === 0 || "The order has been refunded already.",
+  run: ({ usd }, { context, operationId, signal }) =>
+    shop("/refunds", { body: { order: context.order, usd, reference: operationId }, signal }),
+  reconcile: (_input, { operationId, signal }) => findByReference("/refunds", operationId, signal),
+  classify: classifyHttp,
+});
+
+export default defineApp({
+  people: { lead: { email: "lead@shop.example" } },
+  agents: [
+    agent({
+      name: "returns",
+      model: "gpt-5.5",
+      instructions:
+        "Settle the customer's return under the shop's policy. Look up the order and the policy first. " +
+        "If the return is allowed, make a label, then refund. End with a short reply to the customer.",
+      context,
+      tools: [lookupOrder, readPolicy, createLabel, refund],
+      on: [
+        webhook({
+          name: "helpdesk",
+          sender: "standard",
+          secret: process.env.HELPDESK_SECRET,
+          payload: z.object({ order: z.string(), message: z.string() }),
+          context: ({ order }) => ({ order }),
+        }),
+      ],
+      budget: { usd: 0.5, turns: 20, perStep: { time: "90s" }, perDay: { usd: 25 } },
+    }),
+  ],
+});
