@@ -16,7 +16,8 @@ const GPT_5_4_OR_LATER = /(^|[/:])gpt-(5\.([4-9]|\d\d)|[6-9])/i;
 function fields({ instructions, messages, tools, maxOutputTokens }: ModelRequest, target: Target): Fields {
   const system = instructions ? [{ role: "system", content: sendableText(instructions) }] : [];
   return {
-    stream_options: { include_usage: true },
+    // Mistral reports usage unasked, and has refused this field.
+    ...(target.provider !== "mistral" && { stream_options: { include_usage: true } }),
     [outputCapField(target)]: maxOutputTokens,
     ...(tools.length > 0 && {
       ...(mustTurnOffReasoning(target) && { reasoning_effort: "none" }),
@@ -31,7 +32,8 @@ function fields({ instructions, messages, tools, maxOutputTokens }: ModelRequest
 
 /** OpenAI's reasoning models refuse the older field, and other servers may ignore the newer one. */
 function outputCapField({ provider, model }: Target): string {
-  return provider !== "other" || OPENAI_MODEL.test(model) ? "max_completion_tokens" : "max_tokens";
+  const isOpenAI = provider === "openai" || provider === "azure" || OPENAI_MODEL.test(model);
+  return isOpenAI ? "max_completion_tokens" : "max_tokens";
 }
 
 /** On this API, these models refuse a request that has both tools and reasoning. */

@@ -5,7 +5,7 @@ import type { CheckedOptions } from "./options.ts";
 export interface Endpoint {
   url: URL;
   apiKey: string | undefined;
-  provider: "openai" | "azure" | "other";
+  provider: "openai" | "azure" | "mistral" | "other";
 }
 
 const OPENAI_URL = "https://api.openai.com/v1";
@@ -49,5 +49,6 @@ function parseURL(text: string): URL | undefined {
 
 function providerAt(url: URL): Endpoint["provider"] {
   if (OPENAI_ORIGIN.test(url.origin)) return "openai";
+  if (url.hostname.endsWith(".mistral.ai")) return "mistral";
   return AZURE_HOST.test(url.hostname) ? "azure" : "other";
 }
