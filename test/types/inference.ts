@@ -1,0 +1,59 @@
+// Checked by `npm run typecheck`. Each expected error fails the check if it goes away.
+import { agent, type Tool, tool, webhook } from "belay-agents";
+import { expectTypeOf } from "vitest";
+import { z } from "zod";
+
+const context = z.object({ customer: z.string(), since: z.iso.date().transform((day) => new Date(day)) });
+const base = { name: "clerk", model: "gpt-5.5", instructions: "Help." };
+
+const refund = tool({
+  name: "refund",
+  description: "Refund.",
+  input: z.object({ usd: z.number(), note: z.string().default("") }),
+  context: context.pick({ customer: true }),
+  approval: ({ usd }) => usd > 50 && { approvers: ["lead"], expiresIn: "2d" },
+  run(input, call) {
+    expectTypeOf(input).toEqualTypeOf<{ usd: number; note: string }>();
+    expectTypeOf(call.context).toEqualTypeOf<{ customer: string }>();
+  },
+  reconcile: async (_input, { operationId }) =>
+    operationId ? { happened: true, result: 1 } : { happened: false },
+});
+
+const plain = tool({ name: "plain", description: "Plain.", input: z.object({}), run() {} });
+expectTypeOf(plain).toEqualTypeOf<Tool>();
+
+agent({
+  ...base,
+  context,
+  instructions: ({ since }) => `Since ${since.getUTCFullYear()}.`,
+  tools: [refund, plain],
+  budget: { perDay: { usd: 5, key: ({ customer }) => customer } },
+  on: [
+    webhook({
+      name: "desk",
+      sender: "github",
+      secret: process.env.SECRET,
+      payload: z.object({ id: z.string() }),
+      context: ({ id }) => ({ customer: id, since: "2020-01-01" }),
+    }),
+  ],
+});
+
+agent({ ...base, tools: [plain], on: [webhook({ name: "desk", sender: "standard", secret: "whsec_AA==" })] });
+
+// @ts-expect-error: the tool needs a customer
+agent({ ...base, context: z.object({ repo: z.string() }), tools: [refund] });
+
+// @ts-expect-error: the webhook gives no `since`
+agent({
+  ...base,
+  context,
+  on: [webhook({ name: "desk", sender: "github", secret: "s", context: () => ({ customer: "c" }) })],
+});
+
+// @ts-expect-error: not a duration
+agent({ ...base, budget: { time: "soon" } });
+
+// @ts-expect-error: the input has no such field
+tool({ name: "t", description: "T.", input: z.object({ usd: z.number() }), run: ({ eur }) => eur });
