@@ -45,10 +45,10 @@ agent({ ...base, tools: [plain], on: [webhook({ name: "desk", sender: "standard"
 // @ts-expect-error: the tool needs a customer
 agent({ ...base, context: z.object({ repo: z.string() }), tools: [refund] });
 
-// @ts-expect-error: the webhook gives no `since`
 agent({
   ...base,
   context,
+  // @ts-expect-error: the webhook gives no `since`
   on: [webhook({ name: "desk", sender: "github", secret: "s", context: () => ({ customer: "c" }) })],
 });
 
