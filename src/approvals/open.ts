@@ -14,6 +14,8 @@ export interface ApprovalView {
   kind: Approval["kind"];
   tool: string;
   input: unknown;
+  /** The run's context, which says whose account the call touches. */
+  context: unknown;
   digest: string;
   approvers: string[];
   quorum: number;
@@ -41,6 +43,7 @@ export function approvalView(state: RunState, call: Call, approval: Approval): A
     kind,
     tool: call.tool,
     input,
+    context: state.created.context,
     digest,
     approvers,
     quorum,

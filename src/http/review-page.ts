@@ -43,6 +43,7 @@ ${draft && html`<p role="alert">${draft.problem}</p>`}
 <h2>${unknown ? "It was called with" : "It will run once, with exactly"}</h2>
 ${argumentList(approval.input)}
 ${editedBy && html`<p class="soft">${editedBy} changed these from what the agent proposed.</p>`}
+${Object.keys(Object(approval.context)).length > 0 && html`<h2>For</h2>${argumentList(approval.context)}`}
 ${unknown && whyUnknown(unknown)}
 ${said && html`<h2>The agent says</h2><blockquote>${visible(said)}</blockquote>`}
 ${done.length > 0 && html`<h2>Done so far</h2><ul>${done.map((each) => html`<li>${each.tool} <code>${json(each.input)}</code></li>`)}</ul>`}

@@ -32,7 +32,7 @@ export interface Uncertain extends Action {
 }
 
 export interface Need {
-  kind: "approval" | "outcome" | "expired" | "budget" | "failed" | "stopped";
+  kind: "approval" | "outcome" | "expired" | "not_run" | "budget" | "failed" | "stopped";
   message: string;
   tool?: string;
   approvalId?: string;
@@ -63,7 +63,7 @@ export function reportOf(state: RunState): Report {
   return report;
 }
 
-function needOf({ tool, approval, finished }: Call): Need | undefined {
+function needOf({ tool, approval, approved, finished }: Call): Need | undefined {
   if (approval?.kind === "action") {
     return {
       kind: "approval",
@@ -77,6 +77,9 @@ function needOf({ tool, approval, finished }: Call): Need | undefined {
   }
   if (finished?.outcome === "expired") {
     return { kind: "expired", message: `${tool} was not run: its approval expired.`, tool };
+  }
+  if (approved && (finished?.outcome === "invalid" || finished?.outcome === "refused")) {
+    return { kind: "not_run", message: `${tool} was approved and not run. ${finished.result.text}`, tool };
   }
   return undefined;
 }
