@@ -43,7 +43,9 @@ export async function serve({ config, port, host, outbox }: ServeOptions): Promi
   }
   await stop;
   const requestsAnswered = new Promise((resolve) => server.close(resolve));
-  await Promise.race([running.close(), sleep(SHUTDOWN_MS)]);
+  const closed = running.close();
+  console.log("Stopping, once the calls that are under way have finished.");
+  await Promise.race([closed, sleep(SHUTDOWN_MS)]);
   // Event streams never end by themselves.
   server.closeIdleConnections();
   await Promise.race([requestsAnswered, sleep(SECOND / 2)]);

@@ -14,15 +14,15 @@ export function realInngest() {
 
 /**
  * The embedded driver behind HTTP, where an app takes it for Inngest. `steps` holds each step that the
- * app reports. `route` can send a request to another replica. Its cron for the sweep ticks every second.
+ * app reports. Its cron for the sweep ticks every second.
  */
-export async function startDriverServer(appName, { route = (url) => url } = {}) {
+export async function startDriverServer(appName) {
   const steps = [];
   const driver = embeddedDriver({
     now: Date.now,
     log() {},
     async call(request) {
-      const response = await fetch(route(request.url), {
+      const response = await fetch(request.url, {
         method: "POST",
         headers: request.headers,
         body: await request.text(),

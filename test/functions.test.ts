@@ -1,0 +1,132 @@
+import { InngestTestEngine } from "@inngest/test";
+import { agent, defineApp } from "belay-agents";
+import { start } from "belay-agents/node";
+import { scriptedModel } from "belay-agents/testing";
+import { Hono } from "hono";
+import { mount } from "hono/mount";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createHandler } from "../functions/handler.ts";
+import { sqliteStore } from "../node/sqlite-store.ts";
+import { memoryBlobs } from "../node/testing/memory-blobs.ts";
+import { readSettings } from "../src/settings.ts";
+import { calls, clerk, eventually, spyTool } from "./support/apps.ts";
+import { scratchFolder } from "./support/process.ts";
+
+const SECRETS = { BELAY_API_TOKEN: "token", BELAY_SECRET: "secret" };
+const headers = { authorization: "Bearer token" };
+
+/** @inngest/test runs the function again for each step, with the earlier ones memoized, as a real server can. */
+describe("replayed under @inngest/test", () => {
+  function replayed(options) {
+    const events = [];
+    const script = vi.fn(({ turn }) => options.script[turn - 1]);
+    const app = defineApp({
+      agents: [
+        agent({ name: "clerk", instructions: "Help.", model: scriptedModel(script), tools: options.tools }),
+      ],
+    });
+    const takeEvents = async (_url, { body }) => {
+      events.push(...JSON.parse(body));
+      return Response.json({ status: 200, ids: [] });
+    };
+    const handler = createHandler(app, {
+      env: {},
+      settings: readSettings(SECRETS, "http://localhost"),
+      engine: {
+        dev: false,
+        eventKey: "k",
+        signingKey: "ab",
+        baseUrl: "http://localhost",
+        serveUrl: "http://localhost/api/inngest",
+        fetch: takeEvents,
+      },
+      store: sqliteStore(":memory:"),
+      blobs: memoryBlobs(),
+      now: Date.now,
+      log() {},
+      parallelReads: 4,
+    });
+    const api = async (path, body = undefined) =>
+      (
+        await handler.fetch(
+          new Request(`http://localhost/v1${path}`, {
+            headers,
+            ...(body && { method: "POST", body: JSON.stringify(body) }),
+          }),
+        )
+      ).json();
+    const functionFor = (event) => handler.functions.find((fn) => fn.id("belay") === event.data.to);
+    const execute = (event, steps = []) =>
+      new InngestTestEngine({ function: functionFor(event), events: [event], steps }).execute();
+    return { api, events, execute, script, functionFor };
+  }
+
+  test("a run parks and resumes, and no model call or write is made twice", async () => {
+    const tools = [
+      spyTool("look", { effect: "read" }),
+      spyTool("note", { approval: false }),
+      spyTool("send"),
+    ];
+    const { api, events, execute, script } = replayed({
+      tools,
+      script: [calls("look"), calls("note"), calls("send"), "Done."],
+    });
+    const { id } = await api("/runs", { agent: "clerk", input: "Go." });
+    const [started] = events;
+    const { result, ctx } = await execute(started);
+    expect(result).toBe("parked");
+    expect(ctx.step.run.mock.calls.map(([name]) => name)).toEqual(["turn-1", "turn-2", "turn-3"]);
+
+    const [approval] = (await api("/approvals")).items;
+    expect(events.at(-1).ts).toBe(Date.parse(approval.expiresAt));
+    await api(`/approvals/${approval.id}/decision`, { decision: "approve", digest: approval.digest });
+    expect(events.at(-1).data.to).toBe("belay-clerk-resume");
+    expect((await execute(events.at(-1))).result).toBe("ended");
+    expect((await execute(started)).result).toBe("ended");
+
+    expect((await api(`/runs/${id}`)).status).toBe("succeeded");
+    expect(script).toHaveBeenCalledTimes(4);
+    for (const tool of tools) expect(tool.spy).toHaveBeenCalledOnce();
+  });
+
+  test("Inngest giving up only wakes the run again", async () => {
+    const { api, events, functionFor } = replayed({ script: ["Done."] });
+    const { id } = await api("/runs", { agent: "clerk", input: "Go." });
+    await functionFor(events[0]).opts.onFailure({ event: { data: { event: events[0] } } });
+    expect(events[1].data).toEqual({ to: "belay-clerk-resume", runId: id, agent: "clerk" });
+    expect((await api(`/runs/${id}`)).status).toBe("queued");
+  });
+});
+
+test("a run outlasts Inngest's limit of 1,000 steps", async () => {
+  const script = ({ turn }) => (turn > 1000 ? "Done." : calls(["look", { turn }]));
+  const app = await clerk({
+    tools: [spyTool("look", { effect: "read" })],
+    budget: { turns: 2000, toolCalls: 2000 },
+    script,
+  });
+  expect(await app.go()).toMatchObject({ status: "succeeded", usage: { turns: 1001 } });
+});
+
+test("the app mounts under a path in someone's own Hono app, links included", async () => {
+  const folder = scratchFolder();
+  const links = [];
+  const send = spyTool("send");
+  const model = scriptedModel([calls("send"), "Done."]);
+  const app = defineApp({
+    notify: ({ link }) => links.push(link),
+    agents: [agent({ name: "clerk", instructions: "Help.", model, tools: [send] })],
+  });
+  const belay = await start(app, {
+    env: { ...SECRETS, BELAY_DATA_DIR: folder.path, BELAY_PUBLIC_URL: "http://localhost/belay" },
+  });
+  onTestFinished(() => belay.close().then(folder.remove));
+  const own = new Hono().get("/", (c) => c.text("Home")).all("/belay/*", mount(belay.fetch));
+
+  await own.request("/belay/v1/runs", { method: "POST", headers, body: '{"agent":"clerk","input":"Go."}' });
+  await eventually(() => expect(links).toHaveLength(1));
+  const [, digest] = /name="digest" value="(\w+)"/.exec(await (await own.request(links[0])).text());
+  await own.request(links[0], { method: "POST", body: new URLSearchParams({ decision: "approve", digest }) });
+  await eventually(() => expect(send.spy).toHaveBeenCalledOnce());
+  expect(await (await own.request("/")).text()).toBe("Home");
+});
