@@ -87,6 +87,9 @@ async function read(events: AsyncIterable<Fields>): Promise<Draft> {
   const finish = message.refusal ? "refused" : toFinish(reason);
   if (finish === "failed") throw new StreamError(`The reply ended with "${reason}".`);
   const calls = withoutRestatedCalls(message.calls);
+  if (reason === "tool_calls" && calls.length === 0) {
+    throw new StreamError("The reply said that it calls tools, and held no call.");
+  }
   const extras = calls.map((call) => call.extra);
   const hasExtras = [message.extra, ...extras].some((extra) => Object.keys(extra).length > 0);
   return {

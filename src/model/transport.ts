@@ -1,4 +1,4 @@
-import { OpenAI } from "openai";
+import { APIError, OpenAI } from "openai";
 import { Stream } from "openai/streaming";
 import { DAY, SECOND } from "../util/duration.ts";
 import type { Api, Draft } from "./api.ts";
@@ -30,6 +30,27 @@ class Client extends OpenAI {
   }
 }
 
+/** After this many requests in a row got no answer, a free request goes first. */
+const MAX_UNANSWERED = 2;
+const PROBE_TIMEOUT_MS = 10 * SECOND;
+
+const isAnswer = (error: unknown): boolean => error instanceof APIError && error.status !== undefined;
+
+/** A request that gets no answer is charged its worst case, so an outage must not be met with real ones. */
+async function probe(
+  client: Client,
+  endpoint: Endpoint,
+  signal: AbortSignal,
+): Promise<ModelFault | undefined> {
+  try {
+    const response = await client.get("/models", { signal, timeout: PROBE_TIMEOUT_MS }).asResponse();
+    await response.body?.cancel();
+    return undefined;
+  } catch (error) {
+    return isAnswer(error) ? undefined : { ...toFault(error, endpoint), mayBeBilled: false };
+  }
+}
+
 export type Send = (body: Fields, signal: AbortSignal) => Promise<Draft | ModelFault>;
 
 /** Returns a function that makes one streamed request and reads it to its end. */
@@ -37,7 +58,12 @@ export function createSender(api: Api, endpoint: Endpoint, stallTimeoutMs: numbe
   const client = new Client(endpoint);
   const stalled = `${endpoint.url.host} sent nothing for ${stallTimeoutMs / SECOND} s. If the model needs longer, raise its stallTimeout.`;
 
+  let unanswered = 0;
+
   return async (body, signal) => {
+    const down = unanswered >= MAX_UNANSWERED && (await probe(client, endpoint, signal));
+    if (down) return down;
+
     // Apart from the controller, which the SDK also aborts when a stream fails.
     let interruption: ModelFault | undefined;
     const controller = new AbortController();
@@ -56,7 +82,14 @@ export function createSender(api: Api, endpoint: Endpoint, stallTimeoutMs: numbe
     signal.addEventListener("abort", onAbort);
     onLife();
     try {
-      const response = await client.post(api.path, { body, signal: controller.signal }).asResponse();
+      const response = await client
+        .post(api.path, { body, signal: controller.signal })
+        .asResponse()
+        .catch((error: unknown) => {
+          unanswered = isAnswer(error) ? 0 : unanswered + 1;
+          throw error;
+        });
+      unanswered = 0;
       onLife();
       const events = Stream.fromSSEResponse(watched(response, onLife), controller, client);
       const draft = await api.read(requireStream(events, response));

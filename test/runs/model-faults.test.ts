@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { openai } from "belay-agents";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { calls, clerk, eventually, spyTool } from "../support/apps.ts";
@@ -77,6 +79,21 @@ describe.for(["chat", "responses"])("on %s", (api) => {
       expect(send.spy).not.toHaveBeenCalled();
     },
   );
+
+  test("a server that drops every connection costs two reservations, however many runs meet it", async () => {
+    const server = createServer((socket) => socket.once("data", () => socket.destroy()));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close());
+    const app = await clerk({
+      model: openai("gpt-5.5", { api, baseURL: `http://127.0.0.1:${server.address().port}/v1` }),
+    });
+    const first = await app.go();
+    const second = await app.go();
+    expect([first, second]).toMatchObject([
+      { status: "waiting", usage: { turns: 2, estimated: true } },
+      { status: "waiting", usage: { turns: 0, usd: 0 } },
+    ]);
+  });
 
   test("a reply that is cut off is neither an answer nor a call", async () => {
     const send = spyTool("send", { approval: false });
