@@ -1,3 +1,4 @@
+import { webhook } from "belay-agents";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { calls, clerk, spyTool } from "../support/apps.ts";
@@ -46,6 +47,22 @@ describe("POST /v1/runs", () => {
     await app.run("clerk", "Plain text.");
     await app.run("clerk", { order: 7 });
     expect(app.seen.map((turn) => turn.input)).toEqual(["Plain text.", '{"order":7}']);
+  });
+
+  test("keeps every digit of a large id, for the model and for a tool", async () => {
+    const id = "820982911946154508";
+    const [byText, byNumber] = [z.string(), z.number()].map((type, n) =>
+      spyTool(`t${n}`, { effect: "read", input: z.object({ id: type }) }),
+    );
+    const script = [{ calls: ["t0", "t1"].map((name) => ({ name, arguments: `{"id": ${id}}` })) }, "Done."];
+    const app = await clerk({
+      tools: [byText, byNumber],
+      script,
+      on: [webhook({ name: "in", sender: "github", secret: "s", input: (payload) => payload })],
+    });
+    await app.settled((await (await app.deliver("in", `{"id": ${id}, "big": 1e30}`)).json()).id);
+    expect(app.seen[0].input).toBe(`{"id":"${id}","big":1e+30}`);
+    expect([byText.inputs(), byNumber.inputs()]).toEqual([[{ id }], []]);
   });
 
   test("with an Idempotency-Key starts one run, and refuses the key for another request", async () => {
