@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 
@@ -9,7 +9,6 @@ export const devSecretsFile = (dir: string): string => join(dir, "dev.env");
 export function devSecrets(dir: string): NodeJS.Dict<string> {
   const file = devSecretsFile(dir);
   if (!existsSync(file)) {
-    mkdirSync(dir, { recursive: true, mode: 0o700 });
     const lines = ["BELAY_API_TOKEN", "BELAY_SECRET"].map(
       (name) => `${name}=${randomBytes(24).toString("hex")}\n`,
     );

@@ -1,8 +1,9 @@
 import type { Notify } from "../src/channels/notices.ts";
 import type { App } from "../src/definitions/app.ts";
-import type { Env } from "../src/definitions/setup-error.ts";
+import { type Env, SetupError } from "../src/definitions/setup-error.ts";
 import { readSettings, type Settings } from "../src/settings.ts";
 import { consoleLog } from "../src/util/log.ts";
+import { describeError } from "../src/util/text.ts";
 import { startHost } from "./host.ts";
 import { openBlobs, openStore } from "./storage.ts";
 
@@ -23,10 +24,17 @@ export interface RunningApp {
   close(): Promise<void>;
 }
 
+const isWildcard = (url: string): boolean => ["0.0.0.0", "[::]"].includes(new URL(url).hostname);
+
 /** Starts an app on Node, on the services that the environment names. */
 export async function start(app: App, options: StartOptions = {}): Promise<RunningApp> {
   const { env = process.env, listening, notify = app.notify } = options;
   const settings = readSettings(env, listening);
+  if (notify && isWildcard(settings.publicUrl)) {
+    throw new SetupError(
+      `Nobody can open a link to ${settings.publicUrl}. Set BELAY_PUBLIC_URL to the app's address.`,
+    );
+  }
   const [store, blobs] = await Promise.all([openStore(app, settings, env), openBlobs(app, settings, env)]);
   try {
     const { handler, close } = await startHost(app, {
@@ -38,6 +46,12 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       now: Date.now,
       log: consoleLog,
     });
+    // Otherwise a wrong bucket would show only when a run first needs it. An outage must not stop the start.
+    blobs
+      .get("probe")
+      .catch((error) =>
+        consoleLog("error", "The blob store does not work.", { cause: describeError(error) }),
+      );
     return { fetch: handler.fetch, settings, close };
   } catch (error) {
     await store.close();

@@ -1,4 +1,4 @@
-import { appendFile, mkdir } from "node:fs/promises";
+import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Notify } from "../src/channels/notices.ts";
 import { shorten, visible } from "../src/util/text.ts";
@@ -10,7 +10,6 @@ export function withOutbox(dir: string, next: Notify | undefined): Notify {
     // A notice comes again for as long as `next` fails.
     if (!shown.has(notice.id)) {
       shown.add(notice.id);
-      await mkdir(dir, { recursive: true, mode: 0o700 });
       await appendFile(join(dir, "outbox.jsonl"), `${JSON.stringify(notice)}\n`, { mode: 0o600 });
       if (notice.kind === "approval") {
         const { kind, tool, input } = notice.approval;

@@ -61,6 +61,11 @@ export function readSettings(given: Env, listening?: string): Settings {
     inngest: inngest(env, publicUrl, local),
     requestMs: requestMs(env),
   };
+  if (settings.redis && !settings.s3 && !settings.inngest) {
+    throw new SetupError(
+      "With Redis set, traces and large results in a local folder would be lost to every other process. Set S3_BUCKET too, or unset Redis.",
+    );
+  }
   if (settings.inngest && !(settings.redis && settings.s3)) {
     throw new SetupError(
       "Inngest can send a step to any process, so all of them need the same storage. Set REDIS_URL (or " +

@@ -29,6 +29,7 @@ test.for([
   [{ ...open, BELAY_SECRET: "short" }, /16 characters/],
   [{ ...open, BELAY_SECRET: local.BELAY_API_TOKEN }, /must differ/],
   [{ UPSTASH_REDIS_REST_URL: `http://${closed}` }, /UPSTASH_REDIS_REST_TOKEN must be set too/],
+  [{ REDIS_URL: shared.REDIS_URL }, /Set S3_BUCKET too/],
   [{ REDIS_URL: closed }, /REDIS_URL is not a URL/],
   [{ ...s3, S3_BUCKET: "" }, /S3_BUCKET must be set too/],
   [{ ...s3, AWS_SECRET_ACCESS_KEY: "" }, /AWS_SECRET_ACCESS_KEY must be set too/],

@@ -1,11 +1,18 @@
+import { existsSync } from "node:fs";
 import { linkFor } from "../../src/approvals/links.ts";
 import { SetupError } from "../../src/definitions/setup-error.ts";
 import { parseApprovalId } from "../../src/run/ids.ts";
-import { readSettings } from "../../src/settings.ts";
+import { devSecrets, devSecretsFile } from "../dev-secrets.ts";
+import { dataDir } from "../storage.ts";
 
 /** Prints a person's link. It takes `BELAY_SECRET`, which the API token's holder need not have. */
 export function link(approvalId: string, person: string, { url }: { url: string }): void {
   if (!parseApprovalId(approvalId))
     throw new SetupError("That is not an approval's id. GET /v1/approvals lists them.");
-  console.log(linkFor(readSettings(process.env, url), { approvalId, person }));
+  const dir = dataDir(process.env);
+  const secret =
+    process.env.BELAY_SECRET?.trim() || (existsSync(devSecretsFile(dir)) && devSecrets(dir).BELAY_SECRET);
+  if (!secret) throw new SetupError("BELAY_SECRET must be set, to the value that the app has.");
+  const publicUrl = (process.env.BELAY_PUBLIC_URL?.trim() || url).replace(/\/+$/, "");
+  console.log(linkFor({ publicUrl, secret }, { approvalId, person }));
 }

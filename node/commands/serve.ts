@@ -5,12 +5,14 @@ import { getRequestListener } from "@hono/node-server";
 import { SetupError } from "../../src/definitions/setup-error.ts";
 import type { Settings } from "../../src/settings.ts";
 import { SECOND } from "../../src/util/duration.ts";
+import { consoleLog } from "../../src/util/log.ts";
 import { describeError } from "../../src/util/text.ts";
 import { sleep } from "../../src/util/time.ts";
 import { loadApp } from "../config.ts";
+import { devSecrets } from "../dev-secrets.ts";
 import { type RunningApp, start } from "../index.ts";
 import { withOutbox } from "../outbox.ts";
-import { dataDir } from "../storage.ts";
+import { dataDir, ensureDataDir } from "../storage.ts";
 
 export interface ServeOptions {
   config: string;
@@ -24,7 +26,18 @@ export interface ServeOptions {
 const SHUTDOWN_MS = 25 * SECOND;
 
 export async function serve({ config, port, host, outbox }: ServeOptions): Promise<void> {
+  if (outbox) {
+    for (const [name, value] of Object.entries(devSecrets(ensureDataDir(process.env))))
+      process.env[name] ||= value;
+  }
   const app = await loadApp(config);
+  // One tool's stray promise must not cut off every other run's writes.
+  process.on("unhandledRejection", (error) =>
+    consoleLog("error", "A promise was rejected, and nothing awaited it.", {
+      cause: describeError(error),
+      stack: Object(error).stack,
+    }),
+  );
   // The port comes first, since the app's links hold it and `--port 0` leaves it to the system.
   const ready = Promise.withResolvers<RunningApp>();
   const server = createServer(getRequestListener(async (request) => (await ready.promise).fetch(request)));

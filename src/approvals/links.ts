@@ -11,6 +11,9 @@ export interface Grant {
   person: string;
 }
 
+/** Finds the secret part of a link in any text, however the rest of it was encoded. */
+export const LINK_SIGNATURE = /[0-9a-f]{40,}/g;
+
 function token(secret: string, { approvalId, person }: Grant): string {
   const signature = hmac(sha256, utf8(secret), utf8(`approval link\n${approvalId}\n${person}`));
   return `${approvalId}.${person}.${bytesToHex(signature.subarray(0, 20))}`;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { linkFor } from "../approvals/links.ts";
+import { LINK_SIGNATURE, linkFor } from "../approvals/links.ts";
 import { type ApprovalView, approvalView, findOpenApproval } from "../approvals/open.ts";
 import type { Person } from "../definitions/app.ts";
 import type { Runtime, Signal } from "../runtime.ts";
@@ -101,7 +101,7 @@ export async function deliverNotice(rt: Runtime, id: string): Promise<void> {
     if (notice) await withTimeout(SEND_TIMEOUT_MS, (signal) => rt.notify?.(notice, { signal }));
   } catch (error) {
     const failures = (stored.failures ?? 0) + 1;
-    const cause = describeError(error).replace(/\/approve\/\S+/g, "/approve/…");
+    const cause = describeError(error).replace(LINK_SIGNATURE, "…");
     rt.log("warn", "A notice was not delivered, and will be tried again.", { notice: id, cause });
     await commit([
       ...keep({ ...stored, failures }, rt.now() + backoff(failures, RETRY_MS.first, RETRY_MS.max)),

@@ -14,7 +14,7 @@ const config = (answer, timeout = "5s") => `
 import { agent, defineApp, tool } from "belay-agents";
 import { scriptedModel } from "belay-agents/testing";
 import { z } from "zod";
-const send = tool({ name: "send", description: "Send.", input: z.object({}), timeout: "${timeout}", approval: { approvers: ["lead"] }, run: (): string => "sent" });
+const send = tool({ name: "send", description: "Send.", input: z.object({}), timeout: "${timeout}", approval: { approvers: ["lead"] }, run: (): string => (Promise.reject(new Error("stray")), "sent") });
 const model = scriptedModel([{ calls: [{ name: "send" }] }, "${answer}"]);
 export default defineApp({ people: { lead: {} }, agents: [agent({ name: "clerk", model, instructions: "Help.", tools: [send] })] });
 `;
@@ -93,6 +93,7 @@ describe("belay serve", () => {
 test("belay dev makes its secrets, shows links, and reloads through a broken save without losing a run", async () => {
   const { path, save, run } = project(config("Old."));
   const port = await freePort();
+  writeFileSync(join(path, ".env"), "BELAY_REQUEST_TIME=5s");
   const dev = run(["dev", "--port", String(port)]);
   await dev.printed(/listening/);
   const secretsFile = join(path, ".belay/dev.env");
@@ -112,6 +113,13 @@ test("belay dev makes its secrets, shows links, and reloads through a broken sav
     body: new URLSearchParams({ decision: "approve", digest: notice.approval.digest }),
   });
   expect((await client.ended(id)).output).toBe("New.");
+  await dev.printed(/nothing awaited it.*stray/);
+  expect(readFileSync(join(path, ".belay/.gitignore"), "utf8")).toBe("*\n");
+  const made = await runToEnd(run(["link", notice.approval.id, "lead", "--url", `http://127.0.0.1:${port}`]));
+  expect(made.output.trim()).toBe(link);
+
+  writeFileSync(join(path, ".env"), "BELAY_REQUEST_TIME=wrong");
+  await dev.printed(/"wrong" is not a duration/);
   dev.signal("SIGINT");
   expect(await dev.exited).toBe(0);
 });

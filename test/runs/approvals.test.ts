@@ -280,7 +280,8 @@ describe("a notice", () => {
 
   test("is sent again after an outage, with the same link, which reaches no log, trace or API reply", async () => {
     let down = true;
-    const notify = ({ link }) => (down ? Promise.reject(new Error(`could not mail ${link}`)) : undefined);
+    const notify = ({ link }) =>
+      down ? Promise.reject(new Error(`could not mail ${link} or ${encodeURIComponent(link)}`)) : undefined;
     const app = await clerk({ tools: [refundTool()], script: refunding(80), notify });
     const run = await app.go();
     await eventually(() => expect(app.logs).toHaveLength(1));
