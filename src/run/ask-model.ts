@@ -72,11 +72,14 @@ function settleFault(
   );
 }
 
-/** The worker that made the request is gone, so its reservation is kept as an estimate. */
+/**
+ * The worker that made the request is gone, so its reservation is kept as an estimate. As a proposal this
+ * would be dropped whenever the day refuses the next reservation, and the run would wait for itself.
+ */
 export function settleLostRequest(rt: Runtime, lease: Lease): void {
   const { request } = lease.state;
   if (!request) return;
-  lease.propose(
+  lease.record(
     {
       type: "model.failed",
       cause: "The worker was lost during the model call.",
