@@ -5,7 +5,7 @@ import { MINUTE, SECOND } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { backoff, sleep } from "../util/time.ts";
 import { dueAt, type RunRef } from "./due.ts";
-import { type Entry, type NewEntry, parseEntry, stamp } from "./entries.ts";
+import { type Entry, isArrival, type NewEntry, parseEntry, stamp } from "./entries.ts";
 import { apply, fold } from "./fold.ts";
 import { type Journal, readRun } from "./journal.ts";
 import type { RunState } from "./state.ts";
@@ -161,7 +161,10 @@ export class Lease {
     if (tail.holder !== this.#token) throw new LeaseLost();
     // Refused, yet nothing is new: the store has lost entries, as in a failover. Its journal is the truth.
     if (tail.lines.length === 0) throw new LeaseLost();
-    this.#journal.add(tail.lines);
+    // Not an arrival, so this worker's own: the store applied the commit, and forgot so before it was resent.
+    const entries = tail.lines.map(parseEntry);
+    if (!entries.every(isArrival)) throw new LeaseLost();
+    this.#journal.add(tail.lines, entries);
   }
 
   async #renew(): Promise<void> {
