@@ -4,6 +4,7 @@ import { reserveRequest } from "../budget/reserve.ts";
 import type { ModelFault, ModelReply } from "../model/model.ts";
 import type { Runtime } from "../runtime.ts";
 import { DAY, MINUTE } from "../util/duration.ts";
+import { describeError } from "../util/text.ts";
 import { backoff, jitter, withSignal } from "../util/time.ts";
 import type { EntryOf } from "./entries.ts";
 import type { Lease } from "./lease.ts";
@@ -24,6 +25,11 @@ export async function askModel(turn: Turn): Promise<Move> {
   if (!request) return LOOK;
 
   turn.did = "model call";
+  if (lease.interrupted.aborted) {
+    const cause = `The request was not sent: ${describeError(lease.interrupted.reason)}.`;
+    settleFault(rt, lease, request, { kind: "fault", cause, passing: true, mayBeBilled: false });
+    return LOOK;
+  }
   const timeout = Math.min(agent.budget.perStep.time ?? DEFAULT_TIMEOUT_MS, agent.budget.time - used.workMs);
   const result = await withSignal(
     timeout,
