@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { SetupError } from "../src/definitions/setup-error.ts";
+import type { InitOptions } from "./commands/init.ts";
 import type { ServeOptions } from "./commands/serve.ts";
+import { ownManifest } from "./own-package.ts";
 
 const DEFAULT_PORT = 8787;
 
@@ -13,14 +15,23 @@ function port(text: string): number {
   return Number(text);
 }
 
-const { version } = createRequire(import.meta.url)("belay-agents/package.json") as { version: string };
-const program = new Command("belay").description("Runs durable, budgeted AI agents.").version(version);
+function loadEnvFile(named: string | undefined): void {
+  if (named && !existsSync(named))
+    throw new SetupError(`BELAY_ENV_FILE names ${named}, which does not exist.`);
+  if (named || existsSync(".env")) process.loadEnvFile(named || ".env");
+}
+
+const program = new Command("belay")
+  .description("Runs durable, budgeted AI agents.")
+  .version(ownManifest.version);
 
 const appCommand = (name: string, description: string): Command =>
   program
     .command(name)
     .description(description)
-    .option("--config <file>", "the app's file", "belay.config.ts");
+    .addOption(
+      new Option("--config <file>", "the app's file").env("BELAY_CONFIG").default("belay.config.ts"),
+    );
 
 const serverCommand = (name: string, description: string): Command =>
   appCommand(name, description)
@@ -29,6 +40,15 @@ const serverCommand = (name: string, description: string): Command =>
 
 // Each command is loaded when it is used, so that --help starts at once.
 
+program
+  .command("init")
+  .description("make a new project")
+  .argument("[folder]", "where to make it", ".")
+  .option("--from <source>", "a git URL or a tarball to install Belay from (default: this copy, packed)")
+  .action(async (folder: string, options: InitOptions) =>
+    (await import("./commands/init.ts")).init(folder, options),
+  );
+
 serverCommand("serve", "run an app")
   .addOption(new Option("--outbox").hideHelp())
   .action(async (options: ServeOptions) => (await import("./commands/serve.ts")).serve(options));
@@ -36,6 +56,10 @@ serverCommand("serve", "run an app")
 serverCommand("dev", "run an app with reload, generated secrets and a local outbox").action(
   async (options: ServeOptions) =>
     (await import("./commands/dev.ts")).dev(options, fileURLToPath(import.meta.url)),
+);
+
+serverCommand("doctor", "try each configured service, and say what to fix").action(
+  async (options: ServeOptions) => (await import("./commands/doctor.ts")).doctor(options),
 );
 
 program
@@ -53,7 +77,7 @@ program
   );
 
 try {
-  if (existsSync(".env")) process.loadEnvFile();
+  loadEnvFile(process.env.BELAY_ENV_FILE);
   await program.parseAsync();
 } catch (error) {
   // By name, since the app's file may have loaded another copy of this package.
