@@ -1,0 +1,43 @@
+import { DAY } from "../../../src/util/duration.ts";
+import type { Bill, ProposedCall } from "../books.ts";
+import type { World } from "../world.ts";
+
+const nanosIn = (bills: Bill[]): number => bills.reduce((sum, { nanos }) => sum + nanos, 0);
+
+export function checkRunBudget(world: World, runId: string, calls: ProposedCall[]): void {
+  const bills = world.books.bills.filter((bill) => bill.runId === runId);
+  const used = {
+    usd: nanosIn(bills) / 1e9,
+    turns: bills.length,
+    // However often one call is tried, it counts once.
+    toolCalls: calls.filter(({ requests }) => requests.length > 0).length,
+  };
+  for (const limit of ["usd", "turns", "toolCalls"] as const) {
+    if (used[limit] > world.schedule.budget[limit])
+      world.violate("a run keeps to its budget", `${runId} used ${used[limit]} of budget.${limit}.`);
+  }
+}
+
+/** A bill from a step that spans midnight may be either day's, so every stretch of days is checked. */
+export function checkDailyBudget(world: World): void {
+  const { usdPerDay } = world.schedule.budget;
+  if (usdPerDay === null) return;
+  const dayOf = (time: number): number => Math.floor(time / DAY);
+  const days = new Set(world.books.bills.flatMap(({ between }) => between.map(dayOf)));
+  for (const first of days) {
+    for (const last of days) {
+      if (last < first) continue;
+      const bills = world.books.bills.filter(
+        ({ between: [from, to] }) => dayOf(from) >= first && dayOf(to) <= last,
+      );
+      const share = nanosIn(bills) / (Math.round(usdPerDay * 1e9) * (last - first + 1));
+      if (share > 1)
+        world.violate(
+          "a day keeps to its budget",
+          `Days ${first} to ${last} were billed ${share} of their limit.`,
+        );
+      if (share > 0.9 && new Set(bills.map(({ runId }) => runId)).size > 1)
+        world.reach("runs share a day that is nearly spent");
+    }
+  }
+}

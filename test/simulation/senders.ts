@@ -1,0 +1,77 @@
+import { appendArrival } from "../../src/run/arrivals.ts";
+import { createRun } from "../../src/run/create.ts";
+import type { Runtime } from "../../src/runtime.ts";
+import { receiveWebhook } from "../../src/triggers/intake.ts";
+import { standard } from "../../src/triggers/standard.ts";
+import { SECOND } from "../../src/util/duration.ts";
+import { Refusal } from "../../src/util/refusal.ts";
+import { utf8 } from "../../src/util/text.ts";
+import { AGENT, HOOK } from "./app.ts";
+import type { Stored } from "./books.ts";
+import type { Engine } from "./engine.ts";
+import type { EventPlan } from "./schedule.ts";
+import type { World } from "./world.ts";
+
+const RETRY_MS = 40 * SECOND;
+
+export const eventIn = (text: string): number => Number(/event-(\d+)/.exec(text)?.[1]);
+
+export function eventOf([first]: Stored[]): number {
+  return eventIn(first?.entry.type === "run.created" ? first.entry.input.text : "");
+}
+
+/** Delivers an event until it is accepted, and then again as the plan says. */
+export function sendEvent(world: World, engine: Engine, event: number, plan: EventPlan): void {
+  const { receipts } = world.books;
+  const deliver = (time: number): void =>
+    engine.call(time, async (rt) => {
+      const { id, created } = await (plan.via === "api" ? callApi : callWebhook)(rt, `event-${event}`);
+      if (id === undefined) return;
+      receipts.set(event, (receipts.get(event) ?? new Set<string>()).add(id));
+      if (!created) world.reach(`${plan.via}: a redelivery is recognised`);
+    });
+  const insist = (time: number): void => {
+    deliver(time);
+    world.at(time + RETRY_MS, () => receipts.has(event) || insist(world.now));
+  };
+  insist(world.now + plan.afterMs);
+  for (const ms of plan.redeliveredAfterMs) deliver(world.now + plan.afterMs + ms);
+}
+
+type Receipt = { id?: string; created?: boolean };
+
+function callApi(rt: Runtime, name: string): Promise<Receipt> {
+  const agent = rt.agents.get(AGENT);
+  if (!agent) throw new Error("The app lacks its agent.");
+  const input = { value: name };
+  return createRun(rt, agent, { trigger: { kind: "api" }, input, context: {}, once: [["api", name]] });
+}
+
+async function callWebhook(rt: Runtime, name: string): Promise<Receipt> {
+  const body = utf8(JSON.stringify({ name }));
+  const headers = new Headers(await standard.sign(body, HOOK.secret, { id: name }, Date.now()));
+  try {
+    const intake = await receiveWebhook(rt, HOOK.name, { headers, body });
+    return { id: "id" in intake ? intake.id : undefined, created: intake.outcome === "started" };
+  } catch (error) {
+    // After a long pause, the signature is too old.
+    if (error instanceof Refusal && error.message.includes("within 5 minutes")) return {};
+    throw error;
+  }
+}
+
+/** Sends the messages and cancels that wait for a journal to reach its present length. */
+export function interrupt(world: World, engine: Engine, runId: string, journal: Stored[]): void {
+  for (const { kind, atEntry, afterMs } of world.schedule.events[eventOf(journal)]?.interruptions ?? []) {
+    if (atEntry !== journal.length) continue;
+    engine.call(world.now + afterMs, (rt) =>
+      appendArrival(
+        rt,
+        runId,
+        kind === "cancel"
+          ? { type: "cancel.requested" }
+          : { type: "message.received", text: "One more thing." },
+      ),
+    );
+  }
+}
