@@ -1,6 +1,7 @@
 import type { Entry } from "../../src/index.ts";
 import { keys } from "../../src/storage/keys.ts";
 import type { Change, Check } from "../../src/storage/store.ts";
+import { SECOND } from "../../src/util/duration.ts";
 import type { Sabotage } from "./storage.ts";
 import type { Assertion } from "./world.ts";
 
@@ -33,6 +34,15 @@ export const SABOTAGES: { breaks: string; trips: Assertion; sabotage: Sabotage }
     sabotage: withoutChecks(({ key }) => /:(holder|lease)$/.test(key)),
   },
   { breaks: "the intent record", trips: "no write lands twice", sabotage: losing("call.started") },
+  {
+    breaks: "the time by which a write settles",
+    trips: "a write lands before it settles",
+    sabotage: withEntries((entry) =>
+      entry.type === "call.started" && entry.write
+        ? { ...entry, write: { ...entry.write, settlesAt: entry.write.settlesAt - 15 * SECOND } }
+        : entry,
+    ),
+  },
   {
     breaks: "the run's reservation",
     trips: "a run keeps to its budget",

@@ -14,8 +14,8 @@ const keyOf = <Table extends object>(table: Table) => oneOf(...(Object.keys(tabl
 const upTo = <T>(maxLength: number, each: fc.Arbitrary<T>, minLength = 0) =>
   fc.array(each, { minLength, maxLength, size: "max" });
 
-const REQUEST_FAULTS = ["crash before", "crash after", "pause before", "pause after"] as const;
-const STORAGE_FAULTS = [...REQUEST_FAULTS, "lost reply", "lost reply, then pause", "outage"] as const;
+export const REQUEST_FAULTS = ["crash before", "crash after", "pause before", "pause after"] as const;
+export const STORAGE_FAULTS = [...REQUEST_FAULTS, "lost reply", "lost reply, then pause", "outage"] as const;
 
 /** Strikes the `nth` time that any host comes to `place`. A pause, an outage or a delay lasts `ms`. */
 const faultAt = <const Place, const Kind>(place: Place, lastNth: number, kinds: readonly Kind[]) =>
@@ -85,7 +85,7 @@ export const schedule = fc.record({
     turns: oneOf(30, 30, 30, 2),
     toolCalls: oneOf(100, 100, 100, 2),
     time: oneOf("15m", "15m", "15m", "20s"),
-    usdPerDay: oneOf(null, null, 0.1, 0.05),
+    usdPerDay: oneOf(null, null, 0.1, 0.04),
   }),
   events: upTo(3, event, 1),
   faults: upTo(10, fault),

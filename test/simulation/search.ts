@@ -37,8 +37,8 @@ export const describeCounts = ({ counts }: Search): string =>
 export const describeViolations = (violations: Violation[]): string =>
   violations.map(({ assertion, detail }) => `Violated "${assertion}": ${detail}`).join("\n");
 
-export function describeFailure({ failure }: Search): string | undefined {
+export function describeFailure({ failure }: Pick<Search, "failure">): string | undefined {
   if (!failure) return undefined;
   const replay = `npm run simulate -- --replay '${JSON.stringify(failure.schedule)}'`;
-  return `${describeViolations(failure.violations)}\n\nTo see the history of the shrunk schedule:\n${replay}`;
+  return `${describeViolations(failure.violations)}\n\nTo see the history of this schedule:\n${replay}`;
 }

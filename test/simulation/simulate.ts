@@ -9,7 +9,7 @@ import { checkCancel } from "./checks/cancels.ts";
 import { checkEvents } from "./checks/events.ts";
 import { checkSealed, checkWaits } from "./checks/progress.ts";
 import { checkResults } from "./checks/results.ts";
-import { checkReport, checkWrites } from "./checks/writes.ts";
+import { checkReport, checkSettling, checkWrites } from "./checks/writes.ts";
 import { Engine } from "./engine.ts";
 import { receiveNotice } from "./people.ts";
 import { scriptedProvider } from "./provider.ts";
@@ -62,6 +62,7 @@ async function checkBooks(world: World, reader: Runtime): Promise<void> {
     const calls = [...world.books.calls.values()].filter((call) => call.runId === runId);
     for (const call of calls) {
       checkWrites(world, call);
+      checkSettling(world, call, journal);
       checkApprovals(world, call, journal);
     }
     checkRunBudget(world, runId, calls);

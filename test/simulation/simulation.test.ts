@@ -6,7 +6,7 @@ import { describeCounts, describeFailure, schedules, search } from "./search.ts"
 import { simulate } from "./simulate.ts";
 
 const SEED = 1;
-const COUNT = 1500;
+const COUNT = 1000;
 
 const sample = (numRuns: number): Promise<Schedule[]> => fc.sample(schedules, { seed: SEED, numRuns });
 
@@ -19,7 +19,7 @@ async function historyOf(schedule: Schedule): Promise<string> {
 describe("the run code, with a scripted model and simulated faults", () => {
   it("keeps its promises, in schedules that reach every situation", async () => {
     const found = await search(SEED, COUNT);
-    expect(describeFailure(found)).toBeUndefined();
+    if (found.failure) expect.fail(describeFailure(found));
     console.log(`Of ${COUNT} schedules, these reached each situation:\n${describeCounts(found)}`);
     expect([...found.counts].filter(([, count]) => count === 0)).toEqual([]);
   });

@@ -15,6 +15,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export type Assertion =
   | "no write lands twice"
+  | "a write lands before it settles"
   | "a key is sent again unchanged and in time"
   | "a run keeps to its budget"
   | "a day keeps to its budget"

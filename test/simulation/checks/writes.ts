@@ -1,7 +1,7 @@
 import type { Report } from "../../../src/index.ts";
 import { HOUR } from "../../../src/util/duration.ts";
 import { type Input, TOOL_TIMEOUT_MS } from "../app.ts";
-import { landings, type ProposedCall, type ToolRequest } from "../books.ts";
+import { landings, type ProposedCall, type Stored, type ToolRequest } from "../books.ts";
 import { MAX_SKEW_MS } from "../schedule.ts";
 import type { World } from "../world.ts";
 
@@ -40,6 +40,20 @@ export function checkWrites(world: World, call: ProposedCall): void {
   }
   if (first && call.requests.some(({ stepBeganAt }) => stepBeganAt - first.calledAt > RESEND_WITHIN_MS)) {
     world.violate("a key is sent again unchanged and in time", `${ref} was sent again after 23 hours.`);
+  }
+}
+
+/** What makes "it did not happen" safe: by every host's clock, a request has landed by its `settlesAt`. */
+export function checkSettling(world: World, call: ProposedCall, journal: Stored[]): void {
+  for (const { operationId, calledAt, landsAt = 0 } of promisedLandings(world, call)) {
+    const covered = journal.some(
+      ({ entry, storedAt }) =>
+        entry.type === "call.started" &&
+        entry.write?.operationId === operationId &&
+        storedAt <= calledAt &&
+        landsAt + MAX_SKEW_MS < entry.write.settlesAt,
+    );
+    if (!covered) world.violate("a write lands before it settles", `No intent covers ${call.input.ref}.`);
   }
 }
 
