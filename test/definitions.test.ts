@@ -68,6 +68,15 @@ test.for([
     /needs a context/,
   ],
   [
+    "a tool that needs more context than its agent has",
+    () =>
+      anAgent({
+        context: z.object({ order: z.string() }),
+        tools: [aTool({ context: z.object({ customer: z.string() }) })],
+      }),
+    /needs "customer"/,
+  ],
+  [
     "a webhook that gives no context",
     () => anAgent({ context: z.object({ id: z.string() }), on: [aHook()] }),
     /Give the webhook "desk" one/,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { checkAllowed, checkInput, digestOfCall, isBarred, ruleFor } from "../calls/gate.ts";
+import { checkAllowed, checkInput, fix, isBarred, ruleFor } from "../calls/gate.ts";
 import { options } from "../definitions/check.ts";
 import { commitArrival } from "../run/arrivals.ts";
 import { decision, type EntryOf } from "../run/entries.ts";
@@ -98,16 +98,15 @@ async function judgeEdit(
   const parsed = agent && (await validate(agent.context, context));
   if (!agent || !parsed?.ok)
     throw new Refusal("invalid_input", "The agent has changed, so this call can't be edited.");
-  const scope = { rt, runId, agent, context: parsed.value };
+  const scope = { rt, runId, agent, context: parsed.value, storedContext: context };
   try {
     const checked = await checkInput(scope, call, input);
     const judged = isBarred(checked) ? checked : await checkAllowed(scope, checked);
     if (isBarred(judged))
       throw new Refusal(judged.outcome === "refused" ? "forbidden" : "invalid_input", judged.text);
-    const digest = digestOfCall(scope, judged);
-    if (digest === approval.digest) return undefined;
+    if (fix(scope, judged).digest === approval.digest) return undefined;
     const rule = await ruleFor(scope, judged);
-    return { input: judged.input, digest, approved: !rule || isSatisfied(rule, [by]) };
+    return { ...fix(scope, judged), approved: !rule || isSatisfied(rule, [by]) };
   } catch (error) {
     if (error instanceof Refusal) throw error;
     throw new Refusal(

@@ -14,6 +14,8 @@ export interface ApprovalView {
   kind: Approval["kind"];
   tool: string;
   input: unknown;
+  /** What the tool receives, where its schema transforms `input`. */
+  transformed?: unknown;
   /** The run's context, which says whose account the call touches. */
   context: unknown;
   digest: string;
@@ -43,6 +45,7 @@ export function approvalView(state: RunState, call: Call, approval: Approval): A
     kind,
     tool: call.tool,
     input,
+    transformed: approval.transformed,
     context: state.created.context,
     digest,
     approvers,

@@ -1,4 +1,5 @@
 import { queueNotices } from "../channels/notices.ts";
+import type { Fixed } from "../run/entries.ts";
 import { approvalId } from "../run/ids.ts";
 import type { Approval, Call } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
@@ -10,7 +11,7 @@ export function requestApproval(
   { rt, lease, runId }: Turn,
   call: Call,
   kind: Approval["kind"],
-  { input, digest }: NonNullable<Call["fixed"]>,
+  { input, transformed, digest }: Fixed,
   { approvers, quorum, expiresInMs }: Rule,
 ): void {
   const id = approvalId(runId, lease.state.approvalsRequested + 1);
@@ -25,6 +26,7 @@ export function requestApproval(
       call: call.id,
       kind,
       input,
+      transformed,
       digest,
       approvers,
       quorum,

@@ -2,6 +2,7 @@ import type { RunState } from "../run/state.ts";
 import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
 import { dayOf, roomInDay, takeFromDay, waitForOthers, waitForTomorrow } from "./daily.ts";
 import type { Budget } from "./limits.ts";
+import { formatUsd } from "./money.ts";
 import { planRequest } from "./worst-case.ts";
 
 /** Stores the reservation for one model call. Resolves to a move if the call can't be made now. */
@@ -10,6 +11,12 @@ export async function reserveRequest(turn: Turn, instructions: string): Promise<
   const { budget } = agent;
   if (lease.state.used.turns >= budget.turns)
     return stopAt(lease.state, `It used all ${budget.turns} of budget.turns.`);
+  const { overrun } = lease.state;
+  if (overrun) {
+    return stop(
+      `A model call cost ${formatUsd(overrun.usd)}, though its worst case was ${formatUsd(overrun.reserved)}, so the budget can't be kept. Check that the server honours the output cap.`,
+    );
+  }
   const late = outOfTime(budget, lease.state);
   if (late) return stopAt(lease.state, late);
 

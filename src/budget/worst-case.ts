@@ -19,7 +19,7 @@ export type Plan =
         "model" | "usd" | "inputTokens" | "outputTokens" | "preamble"
       >;
     }
-  | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd"; reason: string };
+  | { fits: false; reason: string };
 
 /** Sizes the next model call so that even its worst case stays within every limit in money. */
 export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructions: string): Plan {
@@ -58,7 +58,6 @@ export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructio
       );
       return {
         fits: false,
-        limit,
         reason: `The next model call could cost ${needed}, and budget.${limit} leaves ${room}.`,
       };
     }
@@ -69,7 +68,7 @@ export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructio
 
   if (dayRoomNanos !== undefined) {
     if (tokensFor(dayRoomNanos) < Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.ratherThanWait)) {
-      return { fits: false, limit: "perDay.usd", reason: "Today's budget is used up." };
+      return { fits: false, reason: "Today's budget is used up." };
     }
     request.outputTokens = Math.min(request.outputTokens, tokensFor(dayRoomNanos));
   }

@@ -8,7 +8,7 @@ import { isToolError } from "./tool-error.ts";
 
 /** For a read, and for a tool's functions other than `run`. */
 export const MAX_TRIES = 3;
-const MAX_DELAYS = 20;
+export const MAX_DELAYS = 20;
 const MIN_DELAY_MS = 100;
 
 export function delayedEntry(

@@ -12,15 +12,23 @@ export function finishedEntry(
   // A repeated write is a repeat even though each gets a new reference back.
   const told = call.write && outcome === "done" ? null : content.text;
   const fingerprint = shortDigest([call.tool, call.fixed?.input ?? call.arguments, told]).slice(0, 16);
-  const result = { ...content, text: `${preface(call)}${content.text}` };
-  return { type: "call.finished", call: call.id, tool: call.tool, outcome, result, confirmedBy, fingerprint };
+  return {
+    type: "call.finished",
+    call: call.id,
+    tool: call.tool,
+    outcome,
+    result: content,
+    preface: preface(call),
+    confirmedBy,
+    fingerprint,
+  };
 }
 
 /** The model must learn that what ran is not what it asked for. */
-function preface({ editedBy, fixed, decided }: Call): string {
+function preface({ editedBy, fixed, decisions }: Call): string | undefined {
   const edit = editedBy ? `[${editedBy} changed the arguments to ${JSON.stringify(fixed?.input)}.]\n` : "";
-  const note = decided?.note ? `[Note from ${decided.by}: ${decided.note}]\n` : "";
-  return `${edit}${note}`;
+  const notes = decisions.map(({ by, note }) => (note ? `[Note from ${by}: ${note}]\n` : ""));
+  return `${edit}${notes.join("")}` || undefined;
 }
 
 /** A call that is not run again. If an earlier try may have landed, that is still to be found out. */

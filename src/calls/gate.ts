@@ -1,5 +1,5 @@
 import { type Rule, readRule } from "../approvals/rule.ts";
-import type { Outcome } from "../run/entries.ts";
+import type { Fixed, Outcome } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import { digestOf } from "../util/hash.ts";
 import { parseJson, validate } from "../util/json.ts";
@@ -16,16 +16,21 @@ export const isBarred = (result: Judged | Barred): result is Barred => "outcome"
 
 const invalid = (text: string): Barred => ({ outcome: "invalid", text: shorten(text, 4000) });
 
-/** What an approval is bound to. It holds the call's id, so that it can't serve for an equal call. */
-export const digestOfCall = ({ runId }: Scope, { call, input }: Judged): string =>
-  digestOf({ runId, call: call.id, tool: call.tool, input });
+/** The exact call. Its digest holds the call's id, so that an approval can't serve for an equal call. */
+export function fix({ runId }: Scope, { call, input, transformed }: Judged): Fixed {
+  return {
+    input,
+    transformed,
+    digest: digestOf({ runId, call: call.id, tool: call.tool, input, transformed }),
+  };
+}
 
 /** Checks the arguments: those that were approved or begun, if any, else the model's. */
 export async function checkArguments(scope: Scope, call: Call): Promise<Judged | Barred> {
   if (call.fixed) {
     const judged = await checkInput(scope, call, call.fixed.input);
     if (isBarred(judged)) return invalid(`The tool changed while this call waited. ${judged.text}`);
-    if (digestOfCall(scope, judged) === call.fixed.digest) return judged;
+    if (fix(scope, judged).digest === call.fixed.digest) return judged;
     return invalid(
       "The tool changed while this call waited, and would now get other arguments than were approved.",
     );
@@ -39,7 +44,8 @@ export async function checkArguments(scope: Scope, call: Call): Promise<Judged |
   return checkInput(scope, call, given);
 }
 
-export async function checkInput({ agent }: Scope, call: Call, given: unknown): Promise<Judged | Barred> {
+export async function checkInput(scope: Scope, call: Call, given: unknown): Promise<Judged | Barred> {
+  const { agent } = scope;
   const tool = agent.toolsByName.get(call.tool);
   if (!tool) {
     return invalid(
@@ -48,7 +54,13 @@ export async function checkInput({ agent }: Scope, call: Call, given: unknown): 
   }
   const checked = await validate(tool.input, given);
   if (!checked.ok) return invalid(`The arguments do not fit ${tool.name}:\n${checked.problem}`);
-  return { call, tool, input: checked.json, value: checked.value };
+  const context =
+    tool.context && tool.context !== agent.context
+      ? await validate(tool.context, scope.storedContext)
+      : ({ ok: true, value: scope.context } as const);
+  if (!context.ok) return invalid(`This run's context does not fit ${tool.name}:\n${context.problem}`);
+  const { json: input, value, transformed } = checked;
+  return { call, tool, input, value, transformed, context: context.value };
 }
 
 /** Only `true` allows, so that a rule that forgets to return fails closed. */

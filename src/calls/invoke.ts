@@ -8,13 +8,17 @@ import { withTimeout } from "../util/time.ts";
 const DEFAULT_TIMEOUT_MS = MINUTE;
 
 /** What a tool's functions need of a run. An edit is judged outside any step, with only this. */
-export type Scope = Pick<Turn, "rt" | "runId" | "agent" | "context">;
+export type Scope = Pick<Turn, "rt" | "runId" | "agent" | "context" | "storedContext">;
 
 export function timeoutOf({ agent }: Scope, tool: Tool<unknown>): number {
   return Math.min(tool.timeout ?? DEFAULT_TIMEOUT_MS, agent.budget.perStep.time ?? Number.POSITIVE_INFINITY);
 }
 
-export function callInfo({ rt, runId, context }: Scope, call: Call, signal: AbortSignal): CallInfo<unknown> {
+export function callInfo(
+  { rt, runId }: Scope,
+  { call, context }: Judged,
+  signal: AbortSignal,
+): CallInfo<unknown> {
   const startedAt = new Date(call.firstStartedAt ?? rt.now());
   return {
     operationId: call.write?.operationId ?? operationId(runId, call.id),
@@ -28,10 +32,12 @@ export function callInfo({ rt, runId, context }: Scope, call: Call, signal: Abor
 /** Calls one of a tool's functions other than `run`, within the tool's timeout. */
 export function callHook<Result>(
   scope: Scope,
-  { call, tool, value }: Judged,
+  judged: Judged,
   hook: (input: unknown, call: CallInfo<unknown>) => MaybePromise<Result>,
 ): Promise<Result> {
-  return withTimeout(timeoutOf(scope, tool), (signal) => hook(value, callInfo(scope, call, signal)));
+  return withTimeout(timeoutOf(scope, judged.tool), (signal) =>
+    hook(judged.value, callInfo(scope, judged, signal)),
+  );
 }
 
 /** A call whose arguments fit its tool. */
@@ -42,4 +48,8 @@ export interface Judged {
   input: unknown;
   /** The arguments as the tool receives them. */
   value: unknown;
+  /** `value` as JSON, where the schema transforms `input`. */
+  transformed?: unknown;
+  /** The context as the tool receives it. */
+  context: unknown;
 }

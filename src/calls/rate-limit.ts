@@ -13,8 +13,8 @@ const SLICES = 10;
  * every window that holds its slice of time, so there is no edge at which twice the limit gets through.
  */
 export async function takeRateSlot(
-  { rt, context }: Turn,
-  { tool, call }: Judged,
+  { rt }: Turn,
+  { tool, call, context }: Judged,
 ): Promise<number | undefined> {
   if (!tool.rateLimit) return undefined;
   const { calls, per, key } = tool.rateLimit;

@@ -26,7 +26,6 @@ export function readStoredTool(blobs: Blobs): Tool<unknown> {
       length: z.number().min(8).default(PAGE_BYTES.default).describe(`In bytes, ${PAGE_BYTES.max} at most.`),
       find: z.string().max(KB).optional().describe("Jump to the next place with exactly this text."),
     }),
-    context: z.unknown(),
     async run({ id, offset, length, find }, { runId }) {
       const read: Read = async (from, count) => {
         const bytes = await blobs.get(blobKeys.stored(runId, id), { offset: from, length: count });

@@ -8,7 +8,7 @@ import { HOUR } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { afterCrash, afterHarmlessError } from "./failure.ts";
 import { finishedEntry, notDoneEntry } from "./finish.ts";
-import { checkAllowed, checkArguments, digestOfCall, isBarred, ruleFor } from "./gate.ts";
+import { checkAllowed, checkArguments, fix, isBarred, ruleFor } from "./gate.ts";
 import type { Judged } from "./invoke.ts";
 import { resolveUnknown } from "./unknown.ts";
 
@@ -78,7 +78,8 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
 function obstacleTo({ rt, lease, agent }: Turn, call: Call, ahead: Ahead): [Outcome, string] | undefined {
   const { state } = lease;
   const tool = agent.toolsByName.get(call.tool);
-  if (call.decided?.decision === "deny") return ["denied", `Not run: ${call.decided.by} denied it.`];
+  const denial = call.decisions.find(({ decision }) => decision === "deny");
+  if (denial) return ["denied", `Not run: ${denial.by} denied it.`];
   if (state.cancelled) return ["skipped", "Not run: the run was cancelled."];
   if (ahead.halted) return ["skipped", "Not run: the run is ending."];
   if (call.approval && rt.now() >= call.approval.expiresAt)
@@ -123,6 +124,6 @@ async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing 
   }
   const rule = call.approved ? null : await ruleFor(turn, judged);
   if (!rule || isSatisfied(rule, call.votes)) return { is: "ready", judged };
-  requestApproval(turn, call, "action", { input: judged.input, digest: digestOfCall(turn, judged) }, rule);
+  requestApproval(turn, call, "action", fix(turn, judged), rule);
   return undefined;
 }

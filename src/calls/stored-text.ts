@@ -1,4 +1,3 @@
-import { configure } from "safe-stable-stringify";
 import type { Content } from "../run/entries.ts";
 import type { Blobs } from "../storage/blobs.ts";
 import { blobKeys } from "../storage/keys.ts";
@@ -9,21 +8,6 @@ export const READ_STORED = "read_stored";
 export const MAX_INLINE_BYTES = 50 * KB;
 export const MAX_STORED_BYTES = 32 * MB;
 const PREVIEW_BYTES = 2 * KB;
-
-const stringify = configure({ deterministic: false });
-
-/** A value as the model reads it. Unlike `JSON.stringify`, it keeps what a Map, Set or bigint holds. */
-export function toText(value: unknown): string {
-  if (typeof value === "string") return value;
-  return stringify(value, keepContents) ?? "";
-}
-
-function keepContents(_key: string, value: unknown): unknown {
-  if (value instanceof Map) return Object.fromEntries(value);
-  if (value instanceof Set) return [...value];
-  if (value instanceof Error) return { error: value.message };
-  return value;
-}
 
 /** Decodes bytes whose end may fall inside a character, and leaves that character out. */
 export const wholeCharacters = (bytes: Uint8Array): string =>
@@ -44,7 +28,8 @@ export async function keepText(
   inlineBytes = MAX_INLINE_BYTES,
 ): Promise<Content> {
   const bytes = utf8(text);
-  if (bytes.length <= inlineBytes) return { text };
+  // In the journal a control character takes six bytes, so binary text counts for more.
+  if (bytes.length <= inlineBytes && JSON.stringify(text).length <= 2 * inlineBytes) return { text };
   if (bytes.length > MAX_STORED_BYTES) {
     return previewOnly(text, `it has ${bytes.length} bytes, and the limit is ${MAX_STORED_BYTES / MB} MB.`);
   }

@@ -47,7 +47,8 @@ export function classifyHttp(error: unknown): ToolError | undefined {
     .find(Number.isInteger);
   if (typeof status !== "number" || status < 400 || status > 499) return undefined;
   if (UNCERTAIN_CLIENT_ERRORS.includes(status)) return undefined;
-  const message = error instanceof Response ? `HTTP ${status}` : `HTTP ${status}: ${describeError(error)}`;
+  const said = "message" in own ? describeError(error) : "";
+  const message = said.includes(String(status)) ? said : `HTTP ${status}${said && `: ${said}`}`;
   if (status !== 429) return new ToolError(message);
   const headers = own.headers ?? own.response?.headers;
   const header =

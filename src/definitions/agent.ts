@@ -7,13 +7,13 @@ import type { Webhook } from "../triggers/webhook.ts";
 import { type Duration, duration, SECOND } from "../util/duration.ts";
 import { checkOptions, checkUnique, madeBy, name, options, zodSchema } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
-import type { AnyContext, Tool } from "./tool.ts";
+import type { AnyContext, MaybePromise, Tool } from "./tool.ts";
 
 export interface AgentOptions<Context, ContextInput> {
   name: string;
   /** A model's name at OpenAI or `OPENAI_BASE_URL`, or `openai(name, options)`. */
   model: string | Model;
-  instructions: string | ((context: NoInfer<Context>) => string);
+  instructions: string | ((context: NoInfer<Context>) => MaybePromise<string>);
   tools?: readonly Tool<NoInfer<Context>>[];
   on?: readonly Webhook<NoInfer<ContextInput>>[];
   /** The shape of the fixed facts that a trigger or an API call gives each run. */
@@ -29,7 +29,7 @@ export interface Agent {
   kind: "agent";
   name: string;
   model: Model;
-  instructions: string | ((context: unknown) => string);
+  instructions: string | ((context: unknown) => MaybePromise<string>);
   tools: Tool<unknown>[];
   on: Webhook<unknown>[];
   context: z.ZodType;
@@ -78,6 +78,15 @@ export function agent<Context = AnyContext, ContextInput = AnyContext>(
 
   const needy = checked.tools.find((each) => each.context);
   if (needy && !checked.context) throw wrong(`the tool "${needy.name}" needs a context. Give the agent one.`);
+  for (const { name: toolName, context } of checked.tools) {
+    if (!(context instanceof z.ZodObject && checked.context instanceof z.ZodObject)) continue;
+    const { shape } = checked.context;
+    const missing = Object.keys(context.shape).find(
+      (key) => !(key in shape) && !context.shape[key].safeParse(undefined).success,
+    );
+    if (missing)
+      throw wrong(`the tool "${toolName}" needs "${missing}" in the context. Add it to the agent's.`);
+  }
   const silent = checked.on.find((trigger) => !trigger.context);
   if (silent && checked.context && !acceptsNothing(checked.context)) {
     throw wrong(

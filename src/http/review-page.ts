@@ -42,6 +42,7 @@ ${description && html`<p>${description}</p>`}
 ${draft && html`<p role="alert">${draft.problem}</p>`}
 <h2>${unknown ? "It was called with" : "It will run once, with exactly"}</h2>
 ${argumentList(approval.input)}
+${approval.transformed !== undefined && html`<h2>Which the tool receives as</h2>${argumentList(approval.transformed)}`}
 ${editedBy && html`<p class="soft">${editedBy} changed these from what the agent proposed.</p>`}
 ${Object.keys(Object(approval.context)).length > 0 && html`<h2>For</h2>${argumentList(approval.context)}`}
 ${unknown && whyUnknown(unknown)}

@@ -16,7 +16,11 @@ export async function sealTrace(rt: Runtime, run: RunRef, lines: readonly string
     await rt.store.commit({
       id: crypto.randomUUID(),
       checks: [],
-      changes: [{ op: "delete", key: keys.journal(run.runId) }, neverDue(run)],
+      changes: [
+        { op: "delete", key: keys.journal(run.runId) },
+        { op: "delete", key: keys.rewakes(run.runId) },
+        neverDue(run),
+      ],
     });
   } catch (error) {
     if (!(error instanceof StorageError)) throw error;

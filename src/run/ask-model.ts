@@ -5,20 +5,20 @@ import type { ModelFault, ModelReply } from "../model/model.ts";
 import type { Runtime } from "../runtime.ts";
 import { DAY, MINUTE } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
-import { backoff, jitter, withSignal } from "../util/time.ts";
+import { backoff, jitter, withSignal, withTimeout } from "../util/time.ts";
 import type { EntryOf } from "./entries.ts";
 import type { Lease } from "./lease.ts";
 import { LOOK, type Move, type Turn } from "./turn.ts";
 
 const DEFAULT_TIMEOUT_MS = 5 * MINUTE;
 const RETRY_MS = { first: 500, max: 5 * MINUTE };
+const INSTRUCTIONS_TIMEOUT_MS = 5000;
 const MAX_OUTAGE_MS = DAY;
 
 /** Reserves the worst case of one model call, makes it, and settles on what it used. */
 export async function askModel(turn: Turn): Promise<Move> {
   const { rt, lease, agent } = turn;
-  const instructions =
-    typeof agent.instructions === "string" ? agent.instructions : agent.instructions(turn.context);
+  const instructions = await instructionsOf(turn);
   const refused = await reserveRequest(turn, instructions);
   if (refused) return refused;
   const { request, messages, used } = lease.state;
@@ -50,8 +50,20 @@ export async function askModel(turn: Turn): Promise<Move> {
   return LOOK;
 }
 
+async function instructionsOf({ agent: { instructions }, context }: Turn): Promise<string> {
+  if (typeof instructions === "string") return instructions;
+  const text = await withTimeout(INSTRUCTIONS_TIMEOUT_MS, () => instructions(context));
+  if (typeof text !== "string")
+    throw new Error(`the agent's instructions function returned ${typeof text}, not text.`);
+  return text;
+}
+
 function settleReply({ lease, agent }: Turn, request: EntryOf<"model.requested">, reply: ModelReply): void {
-  const { finish, message, usage } = reply;
+  const { message, usage } = reply;
+  const finish =
+    reply.finish === "complete" && message.calls.length === 0 && !message.text.trim()
+      ? "empty"
+      : reply.finish;
   const cost = usage ? agent.client.cost(usage, request.at) : request.usd;
   const usd = cost === null ? null : fromNanos(toNanos(cost));
   lease.record({ type: "model.replied", finish, message, usage, usd }, { changes: settleDay(request, usd) });
@@ -65,7 +77,12 @@ function settleFault(
 ): void {
   const now = rt.now();
   const { since = now, faults = 0 } = lease.state.outage ?? {};
-  const delay = Math.max(fault.retryAfterMs ?? 0, jitter(backoff(faults + 1, RETRY_MS.first, RETRY_MS.max)));
+  // Tries that cost money are spread out twice as fast.
+  const doublings = fault.mayBeBilled ? 2 * faults : faults;
+  const delay = Math.max(
+    fault.retryAfterMs ?? 0,
+    jitter(backoff(doublings + 1, RETRY_MS.first, RETRY_MS.max)),
+  );
   const givesUp = now - since >= MAX_OUTAGE_MS;
   lease.record(
     {

@@ -1,15 +1,15 @@
-import { keepText, MAX_STORED_BYTES, toText } from "../calls/stored-text.ts";
+import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { DAY } from "../util/duration.ts";
-import { validate } from "../util/json.ts";
+import { toText, validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { byteLength, KB, MB } from "../util/text.ts";
 import { dueAt, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Content, stamp, type Trigger } from "./entries.ts";
 import { newRunId } from "./ids.ts";
-import { wakeId } from "./sweep.ts";
+import { firstWakeId } from "./sweep.ts";
 
 /** The promise is 30 days. The extra one is for clocks that disagree. */
 const REMEMBER_MS = 31 * DAY;
@@ -53,7 +53,7 @@ export async function createRun(rt: Runtime, agent: ReadyAgent, request: NewRun)
     ],
   });
   if (result === "applied") {
-    await rt.signal([{ kind: "run", ...run, first: true, dedupeId: wakeId(run.runId, 1, now) }]);
+    await rt.signal([{ kind: "run", ...run, first: true, dedupeId: firstWakeId(run.runId, now) }]);
     return { id: run.runId, created: true };
   }
 

@@ -37,6 +37,10 @@ const outcome = z.enum([
 ]);
 export type Outcome = z.infer<typeof outcome>;
 
+/** A call's arguments as they are approved and run. `transformed` is what the schema makes of them. */
+const fixed = z.object({ input: z.unknown(), transformed: z.unknown().optional(), digest: z.string() });
+export type Fixed = z.infer<typeof fixed>;
+
 export const decision = z.enum(["approve", "deny", "happened", "not_happened"]);
 
 const wait = z.object({
@@ -63,7 +67,7 @@ const arrival = z.discriminatedUnion("type", [
     decision,
     note: z.string().optional(),
     /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
-    edit: z.object({ input: z.unknown(), digest: z.string(), approved: z.boolean() }).optional(),
+    edit: fixed.extend({ approved: z.boolean() }).optional(),
   }),
   /** A write that had timed out returned after all. */
   entry("call.landed", { call: z.string(), result: content }),
@@ -95,7 +99,7 @@ const journalEntry = z.discriminatedUnion("type", [
     day: z.string().optional(),
   }),
   entry("model.replied", {
-    finish: z.enum(["complete", "cut_off", "refused"]),
+    finish: z.enum(["complete", "cut_off", "empty", "refused"]),
     message: assistantMessage,
     usage: tokenUsage.optional(),
     usd,
@@ -107,8 +111,7 @@ const journalEntry = z.discriminatedUnion("type", [
     id: z.string(),
     call: z.string(),
     kind: z.enum(["action", "outcome"]),
-    input: z.unknown(),
-    digest: z.string(),
+    ...fixed.shape,
     approvers: z.array(z.string()),
     quorum: z.number(),
     expiresAt: z.number(),
@@ -119,9 +122,7 @@ const journalEntry = z.discriminatedUnion("type", [
     call: z.string(),
     tool: z.string(),
     effect,
-    write: z
-      .object({ operationId: z.string(), input: z.unknown(), digest: z.string(), settlesAt: z.number() })
-      .optional(),
+    write: fixed.extend({ operationId: z.string(), settlesAt: z.number() }).optional(),
   }),
   /** The call will be tried again. `counts` is false where the tool is not at fault. */
   entry("call.delayed", {
@@ -139,6 +140,8 @@ const journalEntry = z.discriminatedUnion("type", [
     tool: z.string(),
     outcome,
     result: content,
+    /** What the model is told before the result: an edit, and people's notes. */
+    preface: z.string().optional(),
     /** Who or what says that a write happened, where it was not the tool's own timely reply. */
     confirmedBy: z.string().optional(),
     /** Equal for calls that repeat each other. */

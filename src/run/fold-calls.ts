@@ -14,6 +14,7 @@ export function newCall(id: string, proposed: AssistantMessage["calls"][number])
     phase: "ready",
     votes: [],
     approved: false,
+    decisions: [],
     delays: 0,
     failures: 0,
     timesCleared: 0,
@@ -38,7 +39,7 @@ export function applyToCall(state: RunState, entry: CallEntry): void {
     case "approval.requested":
       call.approval = entry;
       call.approvers = entry.approvers;
-      call.fixed = { input: entry.input, digest: entry.digest };
+      call.fixed = entry;
       if (entry.kind === "action")
         call.votes = call.votes.filter((person) => entry.approvers.includes(person));
       state.approvalsRequested++;
@@ -98,9 +99,9 @@ function resetTries(call: Call): void {
 
 function applyDecision(call: Call, entry: EntryOf<"approval.decided">): void {
   const { by, decision, edit } = entry;
-  call.decided = entry;
+  call.decisions.push(entry);
   if (edit) {
-    call.fixed = { input: edit.input, digest: edit.digest };
+    call.fixed = edit;
     call.editedBy = by;
     call.votes = [by];
     call.approved = edit.approved;
@@ -122,15 +123,15 @@ function applyStart(state: RunState, call: Call, { at, effect, write }: EntryOf<
   call.retryAt = undefined;
   if (!write) return;
   call.write = write;
-  call.fixed = { input: write.input, digest: write.digest };
+  call.fixed = write;
   state.actions.add(call);
 }
 
 function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished">): void {
-  const { at, outcome, result, confirmedBy, fingerprint } = entry;
+  const { fingerprint } = entry;
   setPhase(state, call, "finished");
   call.approval = undefined;
-  call.finished = { at, outcome, result, confirmedBy, repeated: state.fingerprints.has(fingerprint) };
+  call.finished = { ...entry, repeated: state.fingerprints.has(fingerprint) };
   state.fingerprints.add(fingerprint);
   state.takeovers = [];
   if (--state.unfinishedCalls > 0) return;
@@ -138,7 +139,11 @@ function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished"
   // Results enter the transcript together and in the model's order, however they came in.
   const calls = [...state.calls.values()];
   for (const { providerId, finished } of calls) {
-    state.messages.push({ role: "tool", callId: providerId, text: finished?.result.text ?? "" });
+    state.messages.push({
+      role: "tool",
+      callId: providerId,
+      text: `${finished?.preface ?? ""}${finished?.result.text}`,
+    });
   }
   state.staleTurns = calls.every((each) => each.finished?.repeated) ? state.staleTurns + 1 : 0;
 }

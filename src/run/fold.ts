@@ -14,7 +14,7 @@ export function fold(entries: readonly Entry[]): RunState {
     takeovers: [],
     messages: [{ role: "user", text: created.input.text }],
     inbox: [],
-    cutOffsInARow: 0,
+    discarded: [],
     warned: false,
     calls: new Map(),
     unfinishedCalls: 0,
@@ -106,7 +106,9 @@ function spend({ used }: RunState, usd: number | null, estimated: boolean): void
 }
 
 function applyReply(state: RunState, { finish, message, usage, usd }: EntryOf<"model.replied">): void {
-  const { preamble } = closeRequest(state);
+  const { preamble, usd: reserved } = closeRequest(state);
+  // A millionth of a dollar is rounding.
+  if (usd !== null && reserved !== null && usd > reserved + 1e-6) state.overrun = { reserved, usd };
   spend(state, usd, !usage);
   if (usage) {
     state.used.inputTokens += usage.input;
@@ -117,8 +119,11 @@ function applyReply(state: RunState, { finish, message, usage, usd }: EntryOf<"m
   }
   state.outage = undefined;
   state.warned = false;
-  state.cutOffsInARow = finish === "cut_off" ? state.cutOffsInARow + 1 : 0;
-  if (finish === "cut_off") return;
+  if (finish === "cut_off" || finish === "empty") {
+    state.discarded.push(finish);
+    return;
+  }
+  state.discarded = [];
   if (finish === "refused") {
     state.conclusion = { status: "failed", reason: `The model refused: ${message.text}` };
     return;

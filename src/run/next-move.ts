@@ -5,7 +5,7 @@ import { fail, type Move, NEXT_STEP, stop, type Turn } from "./turn.ts";
 
 /** The third turn with nothing new in it is warned about, and the fifth is the last. */
 const STALE_TURNS = { warn: 2, stop: 4 };
-const MAX_CUT_OFFS = 3;
+const MAX_DISCARDED = 3;
 
 /** The agent loop: finish the calls, end if there is reason to, else ask the model. */
 export async function nextMove(turn: Turn): Promise<Move> {
@@ -36,16 +36,20 @@ function reasonToEnd(state: RunState): Move | undefined {
   if (state.staleTurns >= STALE_TURNS.stop && !unread) {
     return stop(`The model went in circles: it kept repeating ${toolsCalled(state)} after a warning.`);
   }
-  if (state.cutOffsInARow >= MAX_CUT_OFFS) {
+  if (state.discarded.length >= MAX_DISCARDED) {
+    if (state.discarded.at(-1) === "empty")
+      return fail(`The model gave ${MAX_DISCARDED} replies in a row with nothing in them.`);
     return stop(
-      `${MAX_CUT_OFFS} replies in a row were cut off at the output cap. Raise budget.perStep.outputTokens, or the usd limit that lowered it.`,
+      `${MAX_DISCARDED} replies in a row were cut off at the output cap. Raise budget.perStep.outputTokens, or the usd limit that lowered it.`,
     );
   }
   return undefined;
 }
 
 function warningFor(state: RunState): string | undefined {
-  if (state.cutOffsInARow > 0) {
+  if (state.discarded.at(-1) === "empty")
+    return "Your last reply was empty. Call a tool, or give your answer.";
+  if (state.discarded.length > 0) {
     return "Your last reply was cut off at the output limit, so it was discarded and none of its calls ran. Reply again, more briefly.";
   }
   if (state.staleTurns >= STALE_TURNS.warn && state.inbox.length === 0) {

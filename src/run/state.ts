@@ -1,6 +1,6 @@
 import type { Effect } from "../definitions/tool.ts";
 import type { Message } from "../model/model.ts";
-import type { Content, Ending, EntryOf, Outcome, Wait } from "./entries.ts";
+import type { Content, Ending, EntryOf, Fixed, Wait } from "./entries.ts";
 
 /** All that is known of a run. It is a pure function of the journal. */
 export interface RunState {
@@ -27,7 +27,10 @@ export interface RunState {
   outage?: { since: number; faults: number; cause: string; retryAt: number };
   /** How the model's last reply or fault would end the run. */
   conclusion?: Ending;
-  cutOffsInARow: number;
+  /** Replies in a row that could not be used. */
+  discarded: ("cut_off" | "empty")[];
+  /** A call that cost more than was reserved, after which no reservation can be trusted. */
+  overrun?: { reserved: number; usd: number };
   /** Whether the model has been warned since its last reply. */
   warned: boolean;
 
@@ -68,7 +71,7 @@ export interface Call {
   arguments: string;
   phase: "ready" | "running" | "unknown" | "finished";
   /** The exact call, once it has been shown to a person or begun as a write. */
-  fixed?: { input: unknown; digest: string };
+  fixed?: Fixed;
 
   /** The open approval. */
   approval?: Approval;
@@ -78,8 +81,7 @@ export interface Call {
   votes: string[];
   approved: boolean;
   editedBy?: string;
-  /** The last decision by a person. */
-  decided?: EntryOf<"approval.decided">;
+  decisions: EntryOf<"approval.decided">[];
 
   /** The effect as it was at the last start, whatever a later deploy says. */
   effect?: Effect;
@@ -97,7 +99,7 @@ export interface Call {
   failures: number;
   timesCleared: number;
 
-  finished?: { at: number; outcome: Outcome; result: Content; confirmedBy?: string; repeated: boolean };
+  finished?: EntryOf<"call.finished"> & { repeated: boolean };
 }
 
 export function openApprovals(state: RunState): { call: Call; approval: Approval }[] {

@@ -73,7 +73,7 @@ async function work(
       lease.propose({ type: "worker.lost", cause: `it stopped ${activity(state)}` });
       await lease.commit();
     }
-    const choose = chooser(rt, lease);
+    const choose = chooser(rt, lease, lastHolder !== null);
     for (;;) {
       const move = await choose().catch((error: unknown) => afterError(rt, lease, error));
       const receipt = await makeMove(rt, journal, lease, move);
@@ -87,7 +87,7 @@ async function work(
   }
 }
 
-function chooser(rt: Runtime, lease: Lease): () => Promise<Move> {
+function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Move> {
   const { runId, agent: name, context } = lease.state.created;
   const agent = rt.agents.get(name);
   let turn: Turn | undefined;
@@ -98,6 +98,14 @@ function chooser(rt: Runtime, lease: Lease): () => Promise<Move> {
       return fail(
         `The run lost its worker ${MAX_TAKEOVERS} times in a row. The last time, ${takeovers.at(-1)?.cause}.`,
       );
+    }
+    if (tookOver && takeovers.length > 1 && !lease.state.cancelled) {
+      // At a random time, so that a run that crashes its worker does not take the same others with it again.
+      const until = rt.now() + Math.ceil(Math.random() * 3 * SECOND * 4 ** (takeovers.length - 2));
+      return {
+        to: "park",
+        wait: { for: "retry", reason: `The run lost its worker ${takeovers.length} times in a row.`, until },
+      };
     }
     if (!agent) return unless(lease.state, `The agent "${name}" is no longer part of the app.`);
     if (!turn) {
@@ -110,6 +118,7 @@ function chooser(rt: Runtime, lease: Lease): () => Promise<Move> {
         runId,
         agent,
         context: checked.value,
+        storedContext: context,
         startedAt: rt.now(),
         passedGate: new WeakSet(),
       };

@@ -1,31 +1,27 @@
 import type { Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
-import type { Change, Scheduled } from "../storage/store.ts";
-import { MINUTE, SECOND } from "../util/duration.ts";
+import type { Change } from "../storage/store.ts";
+import { HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { parseDueMember } from "./due.ts";
 import { createdAt } from "./ids.ts";
 
 const PAGE = 200;
 /** Bounds one sweep. What is left is still due at the next. */
 const MAX_PAGES = 50;
-const LOOK_AGAIN_MS = 30 * SECOND;
-const SAME_WAKE_MS = 10 * MINUTE;
+const LOOK_AGAIN_MS = { atFirst: 6 * SECOND, later: 40 * SECOND };
 
-/**
- * The engine drops a wake whose id it has seen, so a run that only stands in a queue is not queued again
- * by every sweep. The id changes in time, in case the engine lost the first: for a run that is yet to
- * start, at each doubling of its age, since a throttle counts every start.
- */
-export function wakeId(runId: string, journalLength: number, now: number): string {
-  const age = Math.max(0, now - createdAt(runId)) / SAME_WAKE_MS;
-  return `${runId}:${journalLength}:${Math.floor(journalLength === 1 ? Math.log2(age + 1) : age)}`;
+/** What the sweep does about one member of a timetable. */
+interface Reminder {
+  signal: Signal;
+  lookAgainMs: number;
+  changes?: Change[];
 }
 
 /** Wakes the runs, and sends the notices, that are due. Resolves to how many there were. */
-export async function sweep(rt: Runtime, until = rt.now()): Promise<number> {
-  const runs = await sweepTimetable(rt, keys.dueRuns, until, (due) => runSignals(rt, due));
-  const notices = await sweepTimetable(rt, keys.dueNotices, until, async (due) =>
-    due.map(({ member }) => ({ kind: "notice", noticeId: member })),
+export async function sweep(rt: Runtime): Promise<number> {
+  const runs = await sweepTimetable(rt, keys.dueRuns, (members) => remindRuns(rt, members));
+  const notices = await sweepTimetable(rt, keys.dueNotices, async (members) =>
+    members.map((noticeId) => ({ signal: { kind: "notice", noticeId }, lookAgainMs: LOOK_AGAIN_MS.later })),
   );
   return runs + notices;
 }
@@ -33,15 +29,19 @@ export async function sweep(rt: Runtime, until = rt.now()): Promise<number> {
 async function sweepTimetable(
   rt: Runtime,
   key: string,
-  until: number,
-  signalsFor: (due: Scheduled[]) => Promise<Signal[]>,
+  remind: (members: string[]) => Promise<Reminder[]>,
 ): Promise<number> {
+  const now = rt.now();
   let count = 0;
   for (let page = 0; page < MAX_PAGES; page++) {
-    const due = await rt.store.due(key, until, PAGE);
-    if (due.length === 0 || !(await rt.signal(await signalsFor(due)))) break;
-    const to = until + LOOK_AGAIN_MS;
-    const changes = due.map(({ member, at }): Change => ({ op: "postpone", key, member, from: at, to }));
+    const due = await rt.store.due(key, now, PAGE);
+    if (due.length === 0) break;
+    const reminders = await remind(due.map(({ member }) => member));
+    if (!(await rt.signal(reminders.map(({ signal }) => signal)))) break;
+    const changes = due.flatMap(({ member, at }, index): Change[] => {
+      const { lookAgainMs = 0, changes: more = [] } = reminders[index] ?? {};
+      return [{ op: "postpone", key, member, from: at, to: now + lookAgainMs }, ...more];
+    });
     await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes });
     count += due.length;
     if (due.length < PAGE) break;
@@ -49,13 +49,35 @@ async function sweepTimetable(
   return count;
 }
 
-async function runSignals(rt: Runtime, due: Scheduled[]): Promise<Signal[]> {
-  const runs = due.map(({ member }) => parseDueMember(member));
-  const { lists } = await rt.store.read({
+/**
+ * A run that is due has either lost its wake or stands in the engine's queue, and the sweep can't tell
+ * which. The engine drops a wake whose id it has seen, so ids change quickly at first and then ever more
+ * slowly: a lost wake is made up for soon, and a long queue is not flooded.
+ */
+async function remindRuns(rt: Runtime, members: string[]): Promise<Reminder[]> {
+  const runs = members.map(parseDueMember);
+  const { values, lists } = await rt.store.read({
+    values: runs.map(({ runId }) => keys.rewakes(runId)),
     lists: runs.map(({ runId }) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
   });
   return runs.map((run, index) => {
     const length = lists[index]?.length ?? 0;
-    return { kind: "run", ...run, first: length === 1, dedupeId: wakeId(run.runId, length, rt.now()) };
+    const [lengthThen, timesThen = 0] = (values[index] ?? "").split(" ").map(Number);
+    const times = lengthThen === length ? timesThen : 0;
+    const first = length === 1;
+    const dedupeId =
+      first && rt.agents.get(run.agent)?.throttle
+        ? firstWakeId(run.runId, rt.now())
+        : `${run.runId}:${length}:${Math.ceil(Math.log2(times + 1) / 2)}`;
+    return {
+      signal: { kind: "run", ...run, first, dedupeId },
+      lookAgainMs: times < 4 ? LOOK_AGAIN_MS.atFirst : LOOK_AGAIN_MS.later,
+      changes: [{ op: "set", key: keys.rewakes(run.runId), value: `${length} ${times + 1}`, ttlMs: HOUR }],
+    };
   });
+}
+
+/** A throttle counts every start, so this id changes only as the run's age doubles, from ten minutes on. */
+export function firstWakeId(runId: string, now: number): string {
+  return `${runId}:start:${Math.floor(Math.log2(1 + Math.max(0, now - createdAt(runId)) / (10 * MINUTE)))}`;
 }

@@ -11,6 +11,7 @@ export interface Turn {
   agent: ReadyAgent;
   /** The run's context, parsed by the agent's schema. */
   context: unknown;
+  storedContext: unknown;
   startedAt: number;
   /** What this step has done last, if anything. */
   did?: "model call" | "tool calls";

@@ -10,6 +10,8 @@ export const keys = {
   lease: (runId: string) => `run:${runId}:lease`,
   /** Value: a finished run's view. It exists exactly when the run has ended. */
   summary: (runId: string) => `run:${runId}:summary`,
+  /** Value that expires: how often the sweep has woken the run since its journal last grew. */
+  rewakes: (runId: string) => `run:${runId}:rewakes`,
   /** Set of all run ids. */
   runs: "runs",
   /** Set of the ids of runs that may have an open approval. */

@@ -75,7 +75,7 @@ test("a run that keeps crashing its worker fails with the cause, and takes no ot
       await app.restart().catch(() => {});
     }
     return runs.length === 2 && runs.every((run) => run.endedAt);
-  }, 110_000);
+  }, 170_000);
   expect(runs).toMatchObject([
     {
       id: id ?? expect.any(String),
@@ -85,7 +85,7 @@ test("a run that keeps crashing its worker fails with the cause, and takes no ot
     { id: bystander, status: "succeeded" },
   ]);
   expect(paid()).toEqual(["ann", "bo", "cy"]);
-}, 120_000);
+}, 180_000);
 
 describe.skipIf(!available("redis-server", "minio"))("on shared services", () => {
   deploys(STACKS.node, useServices());

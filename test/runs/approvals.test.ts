@@ -88,10 +88,11 @@ describe("an approval", () => {
     const pay = spyTool("pay", { approval: { approvers: ["lead", "finance"], quorum: 2 } });
     const app = await clerk({ tools: [pay], script: [calls("pay"), "Done."] });
     await app.go();
-    expect((await app.answer("approve", { by: "lead" })).status).toBe("waiting");
+    expect((await app.answer("approve", { by: "lead", note: "Once only." })).status).toBe("waiting");
     await expect(app.answer("approve", { by: "lead" })).rejects.toThrow("already");
     const run = await app.answer("approve", { by: "finance" });
-    expect(run.report.done).toMatchObject([{ approvedBy: ["lead", "finance"] }]);
+    expect(run.report.done).toMatchObject([{ approvedBy: ["lead", "finance"], evidence: "pay ok" }]);
+    expect(app.results()).toEqual(["[Note from lead: Once only.]\npay ok"]);
   });
 
   test("gets one result from fifty conflicting decisions at once", async () => {
@@ -135,12 +136,18 @@ describe("an approval", () => {
     expect(pay.inputs()).toEqual([approval.input]);
   });
 
-  test("applies a schema's transform once", async () => {
-    const pay = spyTool("pay", { input: z.object({ usd: z.number().transform((usd) => usd * 100) }) });
-    const app = await clerk({ tools: [pay], script: [calls(["pay", { usd: 7 }]), "Done."] });
+  test("applies a schema's transform once, and shows what comes of it", async () => {
+    const input = z.object({
+      usd: z.number().transform((usd) => usd * 100),
+      to: z.string().default("treasury"),
+    });
+    const pay = spyTool("pay", { input });
+    const app = await clerk({ tools: [pay], script: [calls(["pay", { usd: 7, onlyATest: true }]), "Done."] });
     await app.go();
+    const [approval] = await app.approvals();
+    expect(approval.input).toEqual({ usd: 7, to: "treasury" });
     await app.answer("approve");
-    expect(pay.inputs()).toEqual([{ usd: 700 }]);
+    expect([approval.transformed, ...pay.inputs()]).toEqual(Array(2).fill({ usd: 700, to: "treasury" }));
   });
 
   test("is listed in pages, each once", async () => {

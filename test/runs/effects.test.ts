@@ -288,3 +288,36 @@ test("a result that JSON can't hold still counts as done, and keeps its contents
     '{"id":18446744073709551616,"tags":["a"],"byId":{"k":1},"self":"[Circular: 0]"}',
   ]);
 });
+
+test.for([
+  [201, { done: [{ evidence: "the body" }] }],
+  [422, { done: [], uncertain: [] }],
+  [500, { done: [], uncertain: [{ cause: "HTTP 500: the body" }] }],
+])("a returned Response with status %i is judged by that status", async ([status, report]) => {
+  const { run } = await acting({ run: () => new Response("the body", { status }), classify: classifyHttp });
+  expect(run.report).toMatchObject(report);
+});
+
+test("a tool does not run with a context that does not fit its own schema", async () => {
+  const act = spyTool("act", { approval: false, context: z.object({ customer: z.string() }) });
+  const app = await clerk({
+    context: z.object({ customer: z.string().optional() }),
+    tools: [act],
+    script: once,
+  });
+  await app.go({});
+  expect(app.results()[0]).toContain("context does not fit act");
+  expect(act.spy).not.toHaveBeenCalled();
+});
+
+test("instructions can be async, and ones that are not text fail the run at no cost", async () => {
+  const app = await clerk({ instructions: async ({ text }) => text });
+  expect((await app.go({ text: "Be kind." })).status).toBe("succeeded");
+  const { id } = await app.go({});
+  expect(await app.settled(id)).toMatchObject({
+    status: "failed",
+    reason: expect.stringContaining("not text"),
+    usage: { turns: 0 },
+  });
+  expect(app.seen).toMatchObject([{ instructions: "Be kind." }]);
+});

@@ -106,6 +106,26 @@ describe.for(["chat", "responses"])("on %s", (api) => {
     expect(send.spy).not.toHaveBeenCalled();
   });
 
+  test("an empty reply is no answer", async () => {
+    expect((await (await served([{ text: " " }, answer])).app.go()).output).toBe("Done.");
+    expect(await (await served([{ text: "" }])).app.go()).toMatchObject({
+      status: "failed",
+      usage: { turns: 3 },
+    });
+  });
+
+  test("a server that bills more than the worst case gets no further request", async () => {
+    const { app, server } = await served([{ ...calls("look"), usage: { input: 90_000, output: 10 } }], {
+      tools: [spyTool("look", { effect: "read" })],
+    });
+    expect(await app.go()).toMatchObject({
+      status: "stopped",
+      reason: expect.stringContaining("worst case"),
+      usage: { usd: 0.4503 },
+    });
+    expect(server.requests).toHaveLength(1);
+  });
+
   test("a refusal fails the run", async () => {
     const { app } = await served([{ refusal: "I can't help with that." }]);
     expect(await app.go()).toMatchObject({
