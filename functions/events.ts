@@ -27,6 +27,7 @@ export function eventFor(app: App, signal: Signal): BelayEvent {
   if (signal.kind === "notice") {
     return {
       name: NOTICE_QUEUED,
+      ts: signal.at,
       data: { to: addressOf(app, functionIds.notices), noticeId: signal.noticeId },
     };
   }

@@ -1,6 +1,6 @@
 import type { GetStepTools, Inngest, InngestFunction } from "inngest";
 import { z } from "zod";
-import { deliverNotice } from "../src/channels/notices.ts";
+import { deliverNotice } from "../src/channels/deliver.ts";
 import type { Agent } from "../src/definitions/agent.ts";
 import type { RunRef } from "../src/run/due.ts";
 import { type Receipt, takeStep } from "../src/run/step.ts";

@@ -15,7 +15,7 @@ import { withTimeout } from "../src/util/time.ts";
 import { eventFor } from "./events.ts";
 import { createFunctions } from "./functions.ts";
 
-export interface HandlerOptions extends Omit<Services, "signal" | "secret" | "publicUrl"> {
+export interface HandlerOptions extends Omit<Services, "signal" | "secret" | "publicUrl" | "slack"> {
   env: Env;
   settings: Settings;
   /** A real Inngest, or the embedded driver. */
@@ -67,6 +67,7 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     signal,
     secret: settings.secret,
     publicUrl: settings.publicUrl,
+    slack: settings.slack,
   });
   let stopping = false;
   const functions = createFunctions(inngest, runtime, {

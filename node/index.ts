@@ -1,4 +1,4 @@
-import type { Notify } from "../src/channels/notices.ts";
+import type { Notify } from "../src/channels/notify.ts";
 import type { App } from "../src/definitions/app.ts";
 import { type Env, SetupError } from "../src/definitions/setup-error.ts";
 import { readSettings, type Settings } from "../src/settings.ts";
@@ -14,6 +14,8 @@ export interface StartOptions {
   listening?: string;
   /** Replaces the app's own. */
   notify?: Notify;
+  /** Lets `notify` stand in for any channel that is not set up, as in `belay dev`. */
+  outbox?: boolean;
 }
 
 export interface RunningApp {
@@ -28,9 +30,9 @@ const isWildcard = (url: string): boolean => ["0.0.0.0", "[::]"].includes(new UR
 
 /** Starts an app on Node, on the services that the environment names. */
 export async function start(app: App, options: StartOptions = {}): Promise<RunningApp> {
-  const { env = process.env, listening, notify = app.notify } = options;
+  const { env = process.env, listening, notify = app.notify, outbox } = options;
   const settings = readSettings(env, listening);
-  if (notify && isWildcard(settings.publicUrl)) {
+  if ((notify || settings.slack || settings.mail) && isWildcard(settings.publicUrl)) {
     throw new SetupError(
       `Nobody can open a link to ${settings.publicUrl}. Set BELAY_PUBLIC_URL to the app's address.`,
     );
@@ -43,6 +45,7 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       store,
       blobs,
       notify,
+      outbox,
       now: Date.now,
       log: consoleLog,
     });

@@ -1,6 +1,6 @@
 import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Notify } from "../src/channels/notices.ts";
+import type { Notify } from "../src/channels/notify.ts";
 import { shorten, visible } from "../src/util/text.ts";
 
 /** For development: shows each notice in the terminal and keeps it in outbox.jsonl, then passes it on. */
@@ -19,6 +19,6 @@ export function withOutbox(dir: string, next: Notify | undefined): Notify {
         );
       }
     }
-    await next?.(notice, options);
+    if (notice.kind !== "report") await next?.(notice, options);
   };
 }

@@ -1,5 +1,7 @@
 import { readStoredTool } from "./calls/read-stored.ts";
-import type { Notify } from "./channels/notices.ts";
+import type { Mailer, SlackSettings } from "./channels/channel.ts";
+import type { Notify } from "./channels/notify.ts";
+import { checkReachable } from "./channels/reachable.ts";
 import type { Agent } from "./definitions/agent.ts";
 import type { App } from "./definitions/app.ts";
 import { type Env, SetupError } from "./definitions/setup-error.ts";
@@ -16,7 +18,7 @@ import { byteLength } from "./util/text.ts";
 /** Asks for a run to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
 export type Signal =
   | { kind: "run"; runId: string; agent: string; first?: boolean; at?: number; dedupeId?: string }
-  | { kind: "notice"; noticeId: string };
+  | { kind: "notice"; noticeId: string; at?: number };
 
 /** What a host provides. */
 export interface Services {
@@ -27,6 +29,10 @@ export interface Services {
   now(): number;
   log: Log;
   notify?: Notify;
+  /** In development and tests: `notify` stands in for any channel that is not set up. */
+  outbox?: boolean;
+  slack?: SlackSettings;
+  mailer?: Mailer;
   /** Signs links. */
   secret: string;
   publicUrl: string;
@@ -50,13 +56,15 @@ export interface Runtime extends Services {
 
 export function createRuntime(app: App, env: Env, services: Services): Runtime {
   const agents = app.agents.map((agent) => prepare(agent, env, services));
-  return {
+  const rt: Runtime = {
     ...services,
     app,
     agents: new Map(agents.map((agent) => [agent.name, agent])),
     hooks: new Map(agents.flatMap((agent) => agent.on.map((hook) => [hook.name, { agent, hook }] as const))),
     journals: journalCache(),
   };
+  checkReachable(rt);
+  return rt;
 }
 
 function prepare(agent: Agent, env: Env, services: Services): ReadyAgent {

@@ -1,3 +1,4 @@
+import type { MailSettings, SlackSettings } from "./channels/channel.ts";
 import { type Env, SetupError } from "./definitions/setup-error.ts";
 import { duration, SECOND } from "./util/duration.ts";
 
@@ -17,6 +18,8 @@ export interface Settings {
   };
   /** Absent: the embedded driver. */
   inngest?: InngestSettings;
+  slack?: SlackSettings;
+  mail?: MailSettings;
   /** After this, a request from the engine starts no further step. */
   requestMs: number;
 }
@@ -59,6 +62,8 @@ export function readSettings(given: Env, listening?: string): Settings {
     redis: redis(env),
     s3: s3(env),
     inngest: inngest(env, publicUrl, local),
+    slack: slack(env),
+    mail: mail(env),
     requestMs: requestMs(env),
   };
   if (settings.redis && !settings.s3 && !settings.inngest) {
@@ -159,6 +164,29 @@ function inngest(env: Env, publicUrl: string, local: boolean): InngestSettings |
     signingKeyFallback: env.INNGEST_SIGNING_KEY_FALLBACK,
     serveUrl,
   };
+}
+
+function slack(env: Env): SlackSettings | undefined {
+  const { SLACK_BOT_TOKEN: botToken, SLACK_SIGNING_SECRET: signingSecret = "" } = env;
+  // The secret alone is enough for a webhook from Slack.
+  if (!botToken) return undefined;
+  together(env, "SLACK_BOT_TOKEN", "SLACK_SIGNING_SECRET");
+  return {
+    botToken,
+    signingSecret,
+    apiUrl: (url(env, "SLACK_API_URL") ?? "https://slack.com/api/").replace(/\/?$/, "/"),
+  };
+}
+
+function mail(env: Env): MailSettings | undefined {
+  const { RESEND_API_KEY: apiKey, BELAY_EMAIL_FROM: from } = env;
+  const smtp = url(env, "SMTP_URL", ["smtp:", "smtps:"]);
+  if (!from && !apiKey && !smtp) return undefined;
+  if (!from) throw new SetupError("BELAY_EMAIL_FROM must be set too, to the address that mail is sent from.");
+  if (apiKey)
+    return { kind: "resend", from, apiKey, apiUrl: url(env, "RESEND_BASE_URL") ?? "https://api.resend.com" };
+  if (smtp) return { kind: "smtp", from, url: smtp };
+  throw new SetupError("RESEND_API_KEY or SMTP_URL must be set too, since BELAY_EMAIL_FROM is.");
 }
 
 function requestMs(env: Env): number {

@@ -43,7 +43,7 @@ export async function serve({ config, port, host, outbox }: ServeOptions): Promi
   const server = createServer(getRequestListener(async (request) => (await ready.promise).fetch(request)));
   const listening = await listen(server, host, port);
   const notify = outbox ? withOutbox(dataDir(process.env), app.notify) : app.notify;
-  const running = await start(app, { listening, notify });
+  const running = await start(app, { listening, notify, outbox });
   ready.resolve(running);
 
   // "disconnect" is `belay dev` going away. The handlers stay, since Ctrl-C reaches both and so comes twice.
@@ -51,8 +51,10 @@ export async function serve({ config, port, host, outbox }: ServeOptions): Promi
     for (const event of ["SIGTERM", "SIGINT", "disconnect"]) process.on(event, resolve);
   });
   console.log(`Belay is listening on ${listening} (${describeServices(running.settings)})`);
-  if (!notify && Object.keys(app.people).length > 0) {
-    console.log('The app has no "notify", so nobody is sent their approval links. Make one with: belay link');
+  if (!(notify || running.settings.slack || running.settings.mail) && Object.keys(app.people).length > 0) {
+    console.log(
+      "Neither Slack nor mail is set up, so nobody is sent their approval links. Make one with: belay link",
+    );
   }
   await stop;
   const requestsAnswered = new Promise((resolve) => server.close(resolve));

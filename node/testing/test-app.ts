@@ -1,11 +1,11 @@
 import type { Decided, DecisionRequest } from "../../src/approvals/decide.ts";
 import { decide } from "../../src/approvals/decide.ts";
 import { linkFor } from "../../src/approvals/links.ts";
-import type { ApprovalView } from "../../src/approvals/open.ts";
-import { OPERATOR } from "../../src/approvals/rule.ts";
-import type { Notice } from "../../src/channels/notices.ts";
+import type { ApprovalView } from "../../src/approvals/view.ts";
+import type { Notice } from "../../src/channels/notify.ts";
 import type { App } from "../../src/definitions/app.ts";
 import type { Env } from "../../src/definitions/setup-error.ts";
+import { OPERATOR } from "../../src/people/identity.ts";
 import type { RunView } from "../../src/records/view.ts";
 import { type Entry, parseEntry } from "../../src/run/entries.ts";
 import { sweep } from "../../src/run/sweep.ts";
@@ -50,6 +50,7 @@ export interface DecideOptions {
   by?: string;
   input?: unknown;
   note?: string;
+  answer?: string;
 }
 
 const URL_BASE = "http://localhost";
@@ -57,14 +58,14 @@ const URL_BASE = "http://localhost";
 const A_MOMENT_MS = 3 * SECOND;
 const POLL_MS = 5;
 
-/** `env` is for models only, and `process.env` is not read: a test never reaches a real service unasked. */
+/** `env` is for models, Slack and mail, and `process.env` is not read: a test never reaches a real service unasked. */
 export async function testApp(app: App, { env = {} }: { env?: Env } = {}): Promise<TestApp> {
   let offset = 0;
   const now = (): number => Date.now() + offset;
   const outbox: Notice[] = [];
   const logs: TestApp["logs"] = [];
   const settings = readSettings(
-    { BELAY_API_TOKEN: crypto.randomUUID(), BELAY_SECRET: crypto.randomUUID() },
+    { ...env, BELAY_API_TOKEN: crypto.randomUUID(), BELAY_SECRET: crypto.randomUUID() },
     URL_BASE,
   );
   const { handler, driver, close } = await startHost(app, {
@@ -74,9 +75,10 @@ export async function testApp(app: App, { env = {} }: { env?: Env } = {}): Promi
     blobs: memoryBlobs(),
     now,
     log: (level, message, fields) => logs.push({ level, message, ...fields }),
+    outbox: true,
     notify(notice, options) {
       outbox.push(notice);
-      return app.notify?.(notice, options);
+      return notice.kind === "report" ? undefined : app.notify?.(notice, options);
     },
   });
   const rt = handler.runtime;

@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { checkAllowed, checkInput, fix, isBarred, ruleFor } from "../calls/gate.ts";
+import { cardRefresh } from "../channels/routes.ts";
 import { options } from "../definitions/check.ts";
-import { commitArrival } from "../run/arrivals.ts";
+import { OPERATOR } from "../people/identity.ts";
+import { arrivalEffects, commitIf } from "../run/arrivals.ts";
 import { decision, type EntryOf } from "../run/entries.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
@@ -9,14 +11,16 @@ import { digestOf } from "../util/hash.ts";
 import { validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError } from "../util/text.ts";
+import { mayDecide } from "./approvers.ts";
 import { findOpenApproval, type OpenApproval } from "./open.ts";
-import { isSatisfied, OPERATOR } from "./rule.ts";
+import { isSatisfied } from "./rule.ts";
 
 export const decisionRequest = options({
   decision,
   digest: z.string("give the digest of the approval that you looked at."),
   input: z.unknown().optional(),
   note: z.string().max(4000).optional(),
+  answer: z.string().trim().min(1).max(20_000).optional(),
 });
 export type DecisionRequest = z.infer<typeof decisionRequest>;
 
@@ -28,7 +32,12 @@ export interface Decided {
   status: "decided" | "needs_others";
 }
 
-const DECISIONS = { action: ["approve", "deny"], outcome: ["happened", "not_happened"] };
+export const DECISIONS = {
+  action: ["approve", "deny"],
+  outcome: ["happened", "not_happened"],
+  question: ["answer", "deny"],
+  budget: ["approve", "deny"],
+};
 const MAX_ATTEMPTS = 50;
 
 /** Records one person's decision, if the approval is still open and still the one that they saw. */
@@ -42,30 +51,35 @@ export async function decide(
     const open = await findOpenApproval(rt, id);
     checkDecision(rt, open, by, request);
     const edit = request.input === undefined ? undefined : await judgeEdit(rt, open, by, request.input);
-    const { run, call, approval } = open;
+    const { run, approval } = open;
     const approves = request.decision === "approve" && !edit;
-    if (approves && call.votes.includes(by))
+    if (approves && approval.votes.includes(by))
       throw new Refusal("already_decided", "You have already approved this.");
     // Judging an edit runs the user's code, which can outlast the approval.
     if (rt.now() >= approval.expiresAt) continue;
 
     const { runId } = run.state.created;
-    const stored = await commitArrival(
+    const { decision, note, answer } = request;
+    const stored = await commitIf(
       rt,
-      run.state.created,
-      { type: "approval.decided", id, by, decision: request.decision, note: request.note || undefined, edit },
       { is: "length", key: keys.journal(runId), length: run.length },
+      arrivalEffects(rt, run.state.created, {
+        type: "approval.decided",
+        id,
+        by,
+        decision,
+        note: note || undefined,
+        answer,
+        edit,
+      }),
+      // At once, since the run itself may be in the middle of a long call.
+      cardRefresh(rt, id),
     );
     if (!stored) continue;
-    const enough = edit?.approved ?? (!approves || isSatisfied(approval, [...call.votes, by]));
-    return { id, runId, decision: request.decision, status: enough ? "decided" : "needs_others" };
+    const enough = edit?.approved ?? (!approves || isSatisfied(approval, [...approval.votes, by]));
+    return { id, runId, decision, status: enough ? "decided" : "needs_others" };
   }
   throw new Refusal("unavailable", "The run is changing too fast to record this. Try again.");
-}
-
-export function mayDecide(rt: Runtime, { approval }: OpenApproval, person: string): boolean {
-  const known = person === OPERATOR || Object.hasOwn(rt.app.people, person);
-  return known && approval.approvers.includes(person);
 }
 
 function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: DecisionRequest): void {
@@ -74,13 +88,16 @@ function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: Dec
     throw new Refusal("digest_mismatch", "The digest is not this approval's. Look at the approval again.");
   }
   if (!DECISIONS[kind].includes(request.decision)) {
-    throw new Refusal("invalid_request", `decision: an ${kind} takes "${DECISIONS[kind].join('" or "')}".`);
+    throw new Refusal("invalid_request", `decision: this ${kind} takes "${DECISIONS[kind].join('" or "')}".`);
   }
-  if (request.input !== undefined && request.decision !== "approve") {
-    throw new Refusal("invalid_request", 'input: an edit goes only with "approve".');
+  if (request.input !== undefined && (kind !== "action" || request.decision !== "approve")) {
+    throw new Refusal("invalid_request", 'input: an edit goes only with the "approve" of an action.');
+  }
+  if ((request.answer !== undefined) !== (request.decision === "answer")) {
+    throw new Refusal("invalid_request", 'answer: give one with the decision "answer", and only then.');
   }
   // The operator can cancel the whole run, so may also deny a part of it.
-  if (!mayDecide(rt, open, by) && !(by === OPERATOR && request.decision === "deny")) {
+  if (!mayDecide(rt.app, open.approval, by) && !(by === OPERATOR && request.decision === "deny")) {
     throw new Refusal("forbidden", `Only ${approvers.join(", ")} can decide this, through their own link.`);
   }
 }
@@ -88,17 +105,18 @@ function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: Dec
 /** Puts edited arguments through the same gate as the model's. Resolves to nothing if they are unchanged. */
 async function judgeEdit(
   rt: Runtime,
-  { run, call, approval }: OpenApproval,
+  { run, approval }: OpenApproval,
   by: string,
   input: unknown,
 ): Promise<EntryOf<"approval.decided">["edit"]> {
-  if (digestOf(input) === digestOf(approval.input)) return undefined;
+  const call = approval.subject;
+  if (!call || digestOf(input) === digestOf(approval.input)) return undefined;
   const { runId, agent: name, context } = run.state.created;
   const agent = rt.agents.get(name);
   const parsed = agent && (await validate(agent.context, context));
   if (!agent || !parsed?.ok)
     throw new Refusal("invalid_input", "The agent has changed, so this call can't be edited.");
-  const scope = { rt, runId, agent, context: parsed.value, storedContext: context };
+  const scope = { rt, runId, agent, context: parsed.value, created: run.state.created };
   try {
     const checked = await checkInput(scope, call, input);
     const judged = isBarred(checked) ? checked : await checkAllowed(scope, checked);
@@ -106,7 +124,10 @@ async function judgeEdit(
       throw new Refusal(judged.outcome === "refused" ? "forbidden" : "invalid_input", judged.text);
     if (fix(scope, judged).digest === approval.digest) return undefined;
     const rule = await ruleFor(scope, judged);
-    return { ...fix(scope, judged), approved: !rule || isSatisfied(rule, [by]) };
+    // Once this approval has been escalated, the people it went to count for the edit as well.
+    const escalated = approval.escalated ? (rule?.escalation?.approvers ?? []) : [];
+    const approved = !rule || isSatisfied({ ...rule, approvers: [...rule.approvers, ...escalated] }, [by]);
+    return { ...fix(scope, judged), approved };
   } catch (error) {
     if (error instanceof Refusal) throw error;
     throw new Refusal(

@@ -20,11 +20,12 @@ function token(secret: string, { approvalId, person }: Grant): string {
 }
 
 export function linkFor({ publicUrl, secret }: Pick<Services, "publicUrl" | "secret">, grant: Grant): string {
-  return `${publicUrl}/approve/${token(secret, grant)}`;
+  return `${publicUrl}/approve/${encodeURIComponent(token(secret, grant))}`;
 }
 
 export function readToken(secret: string, given: string): Grant | undefined {
-  const [approvalId = "", person = ""] = given.split(".");
+  // A person who is known by their address has dots in their name.
+  const [, approvalId = "", person = ""] = /^(\w+)\.(.+)\.\w+$/.exec(given) ?? [];
   const grant = { approvalId, person };
   return sameSecret(token(secret, grant), given) ? grant : undefined;
 }

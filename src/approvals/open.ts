@@ -1,80 +1,27 @@
 import { parseApprovalId } from "../run/ids.ts";
 import { type LoadedRun, loadRun } from "../run/load.ts";
-import { type Approval, type Call, openApprovals, type RunState } from "../run/state.ts";
+import { type Approval, openApprovals } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { Refusal } from "../util/refusal.ts";
-import { iso } from "../util/text.ts";
-
-export interface ApprovalView {
-  id: string;
-  runId: string;
-  agent: string;
-  /** "action": may this call run? "outcome": did this write happen? */
-  kind: Approval["kind"];
-  tool: string;
-  input: unknown;
-  /** What the tool receives, where its schema transforms `input`. */
-  transformed?: unknown;
-  /** The run's context, which says whose account the call touches. */
-  context: unknown;
-  digest: string;
-  approvers: string[];
-  quorum: number;
-  /** Who has approved so far. */
-  votes: string[];
-  requestedAt: string;
-  expiresAt: string;
-  /** For an outcome: why it is unknown, the id to look for, and until when it may still land. */
-  unknown?: { cause: string; operationId: string; settlesAt: string };
-}
+import { type ApprovalView, approvalView, describeClosing, noSuchApproval } from "./view.ts";
 
 export interface OpenApproval {
   run: Extract<LoadedRun, { ended: false }>;
-  call: Call;
   approval: Approval;
-}
-
-export function approvalView(state: RunState, call: Call, approval: Approval): ApprovalView {
-  const { id, kind, input, digest, approvers, quorum } = approval;
-  const { write, cause = "" } = call;
-  return {
-    id,
-    runId: state.created.runId,
-    agent: state.created.agent,
-    kind,
-    tool: call.tool,
-    input,
-    transformed: approval.transformed,
-    context: state.created.context,
-    digest,
-    approvers,
-    quorum,
-    votes: kind === "action" ? call.votes : [],
-    requestedAt: iso(approval.at),
-    expiresAt: iso(approval.expiresAt),
-    unknown:
-      kind === "outcome" && write
-        ? { cause, operationId: write.operationId, settlesAt: iso(write.settlesAt) }
-        : undefined,
-  };
 }
 
 /** Throws a `Refusal` unless the approval can be decided now. */
 export async function findOpenApproval(rt: Runtime, id: string): Promise<OpenApproval> {
   const parsed = parseApprovalId(id);
   const run = parsed && (await loadRun(rt, parsed.runId));
-  if (!run || (!run.ended && parsed.number > run.state.approvalsRequested)) {
-    throw new Refusal("not_found", "There is no such approval.");
-  }
-  if (run.ended)
+  if (run?.ended)
     throw new Refusal("closed", `This approval is closed: its run has ended (${run.view.status}).`);
-  const open = openApprovals(run.state).find(({ approval }) => approval.id === id);
-  if (!open)
-    throw new Refusal("closed", "This approval is closed: it was decided, was withdrawn or has expired.");
-  if (rt.now() >= open.approval.expiresAt)
-    throw new Refusal("closed", "This approval is closed: it has expired.");
-  return { run, ...open };
+  const approval = run?.state.approvals.get(id);
+  if (!run || !approval) throw noSuchApproval();
+  const closed = approval.closed ?? (rt.now() >= approval.expiresAt && ({ how: "expired" } as const));
+  if (closed) throw new Refusal("closed", `This approval is closed: it ${describeClosing(closed)}.`);
+  return { run, approval };
 }
 
 /** The newest run's first, and a run's own in the order in which they were asked. */
@@ -100,7 +47,7 @@ async function openIn(rt: Runtime, runId: string, after = 0): Promise<ApprovalVi
   if (!run || run.ended) return [];
   const numberOf = ({ id }: Approval): number => parseApprovalId(id)?.number ?? 0;
   return openApprovals(run.state)
-    .filter(({ approval }) => approval.expiresAt > rt.now() && numberOf(approval) > after)
-    .sort((a, b) => numberOf(a.approval) - numberOf(b.approval))
-    .map(({ call, approval }) => approvalView(run.state, call, approval));
+    .filter((approval) => approval.expiresAt > rt.now() && numberOf(approval) > after)
+    .sort((a, b) => numberOf(a) - numberOf(b))
+    .map((approval) => approvalView(run.state, approval));
 }

@@ -1,37 +1,73 @@
-import { queueNotices } from "../channels/notices.ts";
-import type { Fixed } from "../run/entries.ts";
+import { approvalNotices, cardRefresh } from "../channels/routes.ts";
+import type { EntryOf, Fixed, Wait } from "../run/entries.ts";
 import { approvalId } from "../run/ids.ts";
-import type { Approval, Call } from "../run/state.ts";
+import type { Lease } from "../run/lease.ts";
+import type { Approval } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
+import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
-import type { Rule } from "./rule.ts";
+import type { Terms } from "./rule.ts";
+
+type Subject = Pick<EntryOf<"approval.requested">, "kind" | "tool" | "call" | "preview"> & { fixed: Fixed };
 
 /** Opens an approval. Its notices are queued in the same commit, so that none is lost. */
 export function requestApproval(
   { rt, lease, runId }: Turn,
-  call: Call,
-  kind: Approval["kind"],
-  { input, transformed, digest }: Fixed,
-  { approvers, quorum, expiresInMs }: Rule,
+  { fixed, ...subject }: Subject,
+  terms: Terms,
 ): void {
-  const id = approvalId(runId, lease.state.approvalsRequested + 1);
-  const { changes, signals } = queueNotices(
-    rt,
-    approvers.map((to) => ({ id: `${id}:${to}`, kind: "approval", approvalId: id, to })),
-  );
+  const id = approvalId(runId, lease.state.approvals.size + 1);
+  const { input, transformed, digest } = fixed;
+  const { changes, signals } = approvalNotices(rt, lease.state, { id, ...terms }, "new", terms.approvers);
   lease.propose(
-    {
-      type: "approval.requested",
-      id,
-      call: call.id,
-      kind,
-      input,
-      transformed,
-      digest,
-      approvers,
-      quorum,
-      expiresAt: rt.now() + expiresInMs,
-    },
+    { type: "approval.requested", id, ...subject, input, transformed, digest, ...terms },
     { changes: [...changes, { op: "insert", key: keys.asking, member: runId }], signals },
   );
+}
+
+/** Escalates and reminds when it is time, and says until when an open approval needs no further look. */
+export function waitFor({ rt, lease }: Turn, approval: Approval): Wait {
+  const { id, kind, tool, escalation, remindAt } = approval;
+  const now = rt.now();
+  if (remindAt !== undefined && now >= remindAt) {
+    const undecided = approval.approvers.filter((name) => !approval.votes.includes(name));
+    lease.propose(
+      { type: "approval.reminded", id },
+      approvalNotices(rt, lease.state, approval, "reminder", undecided),
+    );
+  }
+  if (escalation && now >= escalation.at) {
+    lease.propose(
+      { type: "approval.escalated", id },
+      approvalNotices(rt, lease.state, approval, "escalation", escalation.approvers),
+    );
+  }
+  const until = Math.min(
+    approval.expiresAt,
+    approval.remindAt ?? Number.POSITIVE_INFINITY,
+    approval.escalation?.at ?? Number.POSITIVE_INFINITY,
+  );
+  return {
+    for: kind === "outcome" ? "outcome" : "approval",
+    reason: describeNeed(kind, tool, approval.approvers),
+    until,
+  };
+}
+
+export function describeNeed(kind: Approval["kind"], tool: string, approvers: string[]): string {
+  const who = approvers.join(", ");
+  return {
+    action: `${tool} needs approval from ${who}.`,
+    outcome: `${who} must find out whether ${tool} happened.`,
+    question: `The agent has a question for ${who}.`,
+    budget: `More budget needs approval from ${who}.`,
+  }[kind];
+}
+
+/** Notes each approval that has closed, however it did, and has its cards rewritten. */
+export function announceClosed(rt: Runtime, lease: Lease): void {
+  for (const { id, closed } of [...lease.state.unannounced]) {
+    if (closed)
+      lease.propose({ type: "approval.closed", id, how: closed.how, by: closed.by }, cardRefresh(rt, id));
+  }
 }

@@ -1,36 +1,87 @@
 import { z } from "zod";
 import { listProblems, name, options } from "../definitions/check.ts";
 import { SetupError } from "../definitions/setup-error.ts";
+import {
+  type Identity,
+  identify,
+  nameOf,
+  OPERATOR,
+  type Person,
+  person,
+  samePerson,
+  surelyDifferent,
+} from "../people/identity.ts";
 import { DAY, type Duration, duration } from "../util/duration.ts";
 
-/** Whoever holds the API token. It stands wherever a person's name can. */
-export const OPERATOR = "operator";
+/** A name from the app's `people`, "operator", or someone who is worked out at run time. */
+export type Approver = string | Person;
 
 export type ApprovalRule =
   | boolean
   | {
-      /** Names from the app's `people`. Without them, the operator decides. */
-      approvers?: readonly string[];
+      /** Without them, the operator decides. */
+      approvers?: readonly Approver[];
       /** How many of them must approve. One by default. */
       quorum?: number;
+      /** Leaves out whoever asked for the run. */
+      notRequester?: boolean;
       /** Three days by default. An expiry is a denial. */
       expiresIn?: Duration;
+      /** A time, with its zone. Given both, the earlier counts. */
+      expiresAt?: Date | string;
+      /** Asks again those who have not decided by then. */
+      remindAfter?: Duration;
+      /** From then on, these people can decide too. */
+      escalate?: { after: Duration; to: readonly Approver[] };
+      /** The Slack channel for the card. */
+      channel?: string;
     };
 
-export interface Rule {
-  approvers: string[];
-  quorum: number;
-  expiresInMs: number;
-}
+/** A rule with its people and times worked out. */
+export const terms = z.object({
+  approvers: z.array(z.string()),
+  quorum: z.number(),
+  expiresAt: z.number(),
+  remindAt: z.number().optional(),
+  escalation: z.object({ at: z.number(), approvers: z.array(z.string()) }).optional(),
+  channel: z.string().optional(),
+  /** How to reach the approvers who are not among the app's people. */
+  contacts: z.record(z.string(), person).optional(),
+});
+export type Terms = z.infer<typeof terms>;
+
+const DEFAULT_EXPIRY_MS = 3 * DAY;
+const MAX_APPROVERS = 50;
+
+const approvers = z
+  .array(z.union([name, person], "give a person's name, or { email } or { slack } with a valid address."))
+  .min(1, "name someone, or leave it out to let the operator decide.")
+  .max(MAX_APPROVERS);
 
 const ruleOptions = options({
-  approvers: z.array(name).min(1, "name someone, or leave it out to let the operator decide.").optional(),
+  approvers: approvers.default([OPERATOR]),
   quorum: z.int().min(1).default(1),
+  notRequester: z.boolean().default(false),
   expiresIn: duration.optional(),
+  expiresAt: z
+    .union(
+      [z.date(), z.iso.datetime({ offset: true })],
+      'give a Date, or a time with its zone, such as "2027-03-01T17:00:00Z".',
+    )
+    .optional(),
+  remindAfter: duration.optional(),
+  escalate: options({ after: duration, to: approvers }).optional(),
+  channel: z.string().min(1).optional(),
 });
 
+export interface Circumstances {
+  people: Readonly<Record<string, Person>>;
+  now: number;
+  requester?: Identity;
+}
+
 /** Null means that no approval is needed. Only `false` says so: a rule that forgets to return is an error. */
-export function readRule(given: unknown, people: readonly string[]): Rule | null {
+export function readRule(given: unknown, { people, now, requester }: Circumstances): Terms | null {
   if (given === false) return null;
   if (given !== true && (typeof given !== "object" || given === null)) {
     throw new SetupError(
@@ -39,22 +90,69 @@ export function readRule(given: unknown, people: readonly string[]): Rule | null
   }
   const parsed = ruleOptions.safeParse(given === true ? {} : given);
   if (!parsed.success) throw new SetupError(`approval: ${listProblems(parsed.error)}`);
-  const { quorum, expiresIn = 3 * DAY } = parsed.data;
-  const approvers = [...new Set(parsed.data.approvers ?? [OPERATOR])];
-  const stranger = approvers.find((person) => person !== OPERATOR && !people.includes(person));
-  if (stranger) {
+  const rule = parsed.data;
+
+  const named = distinct(people, rule.approvers);
+  if (rule.quorum > named.length) {
     throw new SetupError(
-      `the approver "${stranger}" is unknown. Add them: defineApp({ people: { ${stranger}: {} } }).`,
+      `a quorum of ${rule.quorum} can never be met by ${named.length}. Name more approvers.`,
     );
   }
-  if (quorum > approvers.length) {
+  const eligible = (who: Identity): boolean =>
+    !(rule.notRequester && requester) || surelyDifferent(who, requester);
+  let first = named.filter(eligible);
+  let later = distinct(people, [...rule.approvers, ...(rule.escalate?.to ?? [])])
+    .slice(named.length)
+    .filter(eligible);
+  if (first.length < rule.quorum) [first, later] = [[...first, ...later], []];
+  if (first.length < rule.quorum) {
     throw new SetupError(
-      `a quorum of ${quorum} can never be met by ${approvers.length}. Name more approvers.`,
+      "too few approvers are known not to be the requester. Name another, or give them the kind of address that the requester is known by.",
     );
   }
-  return { approvers, quorum, expiresInMs: expiresIn };
+
+  const strangers = [...first, ...later].filter((who) => !who.name);
+  const latest = rule.expiresAt === undefined ? Number.POSITIVE_INFINITY : new Date(rule.expiresAt).getTime();
+  return {
+    approvers: first.map(votingName),
+    quorum: rule.quorum,
+    expiresAt: Math.min(
+      latest,
+      now + (rule.expiresIn ?? (rule.expiresAt === undefined ? DEFAULT_EXPIRY_MS : 365 * DAY)),
+    ),
+    remindAt: rule.remindAfter && now + rule.remindAfter,
+    escalation:
+      rule.escalate && later.length > 0
+        ? { at: now + rule.escalate.after, approvers: later.map(votingName) }
+        : undefined,
+    channel: rule.channel,
+    contacts:
+      strangers.length > 0 ? Object.fromEntries(strangers.map((who) => [votingName(who), who])) : undefined,
+  };
 }
 
-export function isSatisfied(rule: Pick<Rule, "approvers" | "quorum">, votes: readonly string[]): boolean {
-  return rule.approvers.filter((person) => votes.includes(person)).length >= rule.quorum;
+/** Each person once, in the order of their first mention, however they are written. */
+function distinct(people: Circumstances["people"], given: Approver[]): Identity[] {
+  const found: Identity[] = [];
+  for (const approver of given) {
+    if (typeof approver === "string" && approver !== OPERATOR && !Object.hasOwn(people, approver)) {
+      throw new SetupError(
+        `the approver "${approver}" is unknown. Add them: defineApp({ people: { ${approver}: { email } } }).`,
+      );
+    }
+    const who = identify(people, typeof approver === "string" ? { name: approver } : approver);
+    if (!found.some((each) => samePerson(each, who))) found.push(who);
+  }
+  return found;
+}
+
+function votingName(who: Identity): string {
+  const known = nameOf(who);
+  if (!known)
+    throw new SetupError("an approver has neither an email address nor a Slack id, and so can't be asked.");
+  return known;
+}
+
+export function isSatisfied(rule: Pick<Terms, "approvers" | "quorum">, votes: readonly string[]): boolean {
+  return rule.approvers.filter((each) => votes.includes(each)).length >= rule.quorum;
 }

@@ -1,4 +1,4 @@
-import { alertOnce } from "../channels/notices.ts";
+import { alertOnce } from "../channels/routes.ts";
 import type { EntryOf } from "../run/entries.ts";
 import type { Move, Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";

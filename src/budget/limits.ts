@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ApprovalRule } from "../approvals/rule.ts";
 import { fn, options } from "../definitions/check.ts";
 import { type Duration, duration, MINUTE } from "../util/duration.ts";
 
@@ -13,6 +14,8 @@ export interface BudgetOptions<Context> {
   time?: Duration;
   /** `usd` and `outputTokens` bound one model call; `time` bounds one model call or tool call. */
   perStep?: { usd?: number; outputTokens?: number; time?: Duration };
+  /** At `usd`, `turns`, `toolCalls` or `time`, asks these people for as much again, and stops only if they deny it. */
+  ask?: ApprovalRule;
   /** For all of the agent's runs in a UTC day, or for those with the same `key`. */
   perDay?: { usd: number; key?: (context: Context) => string };
 }
@@ -30,6 +33,8 @@ export const budget = options({
     outputTokens: z.int().min(16).default(8192),
     time: duration.optional(),
   }).prefault({}),
+  // Checked by `defineApp`, which knows the people.
+  ask: z.custom<ApprovalRule>().default(false),
   perDay: options({ usd, key: fn<(context: unknown) => string>().optional() }).optional(),
 })
   .transform((given) => ({

@@ -4,6 +4,7 @@ import type { RunState } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
 import { shortDigest } from "../util/hash.ts";
 import { byteLength } from "../util/text.ts";
+import { limitsOf } from "./ask.ts";
 import { formatUsd, fromNanos, toNanos } from "./money.ts";
 
 /** Tokens that a provider's template adds around the text. */
@@ -19,10 +20,11 @@ export type Plan =
         "model" | "usd" | "inputTokens" | "outputTokens" | "preamble"
       >;
     }
-  | { fits: false; reason: string };
+  | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd"; reason: string };
 
 /** Sizes the next model call so that even its worst case stays within every limit in money. */
-export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructions: string): Plan {
+export function planRequest(turn: Turn, instructions: string): Plan {
+  const { rt, lease, agent, dayRoomNanos } = turn;
   const { budget, client, offered } = agent;
   const preamble = shortDigest([instructions, offered.digest]);
   const inputTokens = boundInput(lease.state, preamble, () => byteLength(instructions) + offered.bytes);
@@ -44,7 +46,7 @@ export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructio
     nanos < input ? -1 : perToken > 0 ? Math.floor((nanos - input) / perToken) : Number.POSITIVE_INFINITY;
 
   const least = Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.now);
-  const left = toNanos(budget.usd) - (lease.state.used.nanos ?? 0);
+  const left = toNanos(limitsOf(turn).usd) - (lease.state.used.nanos ?? 0);
   const limits = [
     ["usd", left],
     ["perStep.usd", budget.perStep.usd && toNanos(budget.perStep.usd)],
@@ -58,6 +60,7 @@ export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructio
       );
       return {
         fits: false,
+        limit,
         reason: `The next model call could cost ${needed}, and budget.${limit} leaves ${room}.`,
       };
     }
@@ -68,7 +71,7 @@ export function planRequest({ rt, lease, agent, dayRoomNanos }: Turn, instructio
 
   if (dayRoomNanos !== undefined) {
     if (tokensFor(dayRoomNanos) < Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.ratherThanWait)) {
-      return { fits: false, reason: "Today's budget is used up." };
+      return { fits: false, limit: "perDay.usd", reason: "Today's budget is used up." };
     }
     request.outputTokens = Math.min(request.outputTokens, tokensFor(dayRoomNanos));
   }

@@ -1,3 +1,4 @@
+import { limitsOf } from "../budget/ask.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { Content } from "../run/entries.ts";
 import { operationId } from "../run/ids.ts";
@@ -38,9 +39,9 @@ export function proposeIntent(turn: Turn, judged: Judged): void {
 
 /** Runs a read whose intent is stored, and records what came of it. */
 export async function runRead(turn: Turn, judged: Judged): Promise<void> {
-  const { rt, lease, agent } = turn;
+  const { rt, lease } = turn;
   const { call, tool } = judged;
-  const timeout = Math.min(timeoutOf(turn, tool), Math.max(1, agent.budget.time - lease.state.used.workMs));
+  const timeout = Math.min(timeoutOf(turn, tool), Math.max(1, limitsOf(turn).time - lease.state.used.workMs));
   let result: unknown;
   try {
     result = await withTimeout(timeout, (signal) => run(turn, judged, signal), lease.interrupted);

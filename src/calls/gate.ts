@@ -1,4 +1,4 @@
-import { type Rule, readRule } from "../approvals/rule.ts";
+import { readRule, type Terms } from "../approvals/rule.ts";
 import type { Fixed, Outcome } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import { digestOf } from "../util/hash.ts";
@@ -56,7 +56,7 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
   if (!checked.ok) return invalid(`The arguments do not fit ${tool.name}:\n${checked.problem}`);
   const context =
     tool.context && tool.context !== agent.context
-      ? await validate(tool.context, scope.storedContext)
+      ? await validate(tool.context, scope.created.context)
       : ({ ok: true, value: scope.context } as const);
   if (!context.ok) return invalid(`This run's context does not fit ${tool.name}:\n${context.problem}`);
   const { json: input, value, transformed } = checked;
@@ -75,8 +75,12 @@ export const reasonIn = (answer: unknown): string =>
   typeof answer === "string" && answer ? ` ${shorten(answer, 2000)}` : "";
 
 /** Null if the call needs no approval. */
-export async function ruleFor(scope: Scope, judged: Judged): Promise<Rule | null> {
+export async function ruleFor(scope: Scope, judged: Judged): Promise<Terms | null> {
   const { approval } = judged.tool;
   const given = typeof approval === "function" ? await callHook(scope, judged, approval) : approval;
-  return readRule(given, Object.keys(scope.rt.app.people));
+  return readRule(given, {
+    people: scope.rt.app.people,
+    now: scope.rt.now(),
+    requester: scope.created.requester,
+  });
 }

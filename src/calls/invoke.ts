@@ -8,14 +8,14 @@ import { withTimeout } from "../util/time.ts";
 const DEFAULT_TIMEOUT_MS = MINUTE;
 
 /** What a tool's functions need of a run. An edit is judged outside any step, with only this. */
-export type Scope = Pick<Turn, "rt" | "runId" | "agent" | "context" | "storedContext">;
+export type Scope = Pick<Turn, "rt" | "runId" | "agent" | "context" | "created">;
 
 export function timeoutOf({ agent }: Scope, tool: Tool<unknown>): number {
   return Math.min(tool.timeout ?? DEFAULT_TIMEOUT_MS, agent.budget.perStep.time ?? Number.POSITIVE_INFINITY);
 }
 
 export function callInfo(
-  { rt, runId }: Scope,
+  { rt, runId, created: { requester } }: Scope,
   { call, context }: Judged,
   signal: AbortSignal,
 ): CallInfo<unknown> {
@@ -26,6 +26,7 @@ export function callInfo(
     startedAt,
     signal,
     runId,
+    requester,
   };
 }
 

@@ -1,6 +1,6 @@
-import { requestApproval } from "../approvals/request.ts";
+import { requestApproval, waitFor } from "../approvals/request.ts";
 import { isSatisfied } from "../approvals/rule.ts";
-import { outOfTime } from "../budget/reserve.ts";
+import { outOfCalls, outOfTime } from "../budget/ask.ts";
 import type { NewEntry, Outcome, Wait } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
@@ -10,6 +10,7 @@ import { afterCrash, afterHarmlessError } from "./failure.ts";
 import { finishedEntry, notDoneEntry } from "./finish.ts";
 import { checkAllowed, checkArguments, fix, isBarred, ruleFor } from "./gate.ts";
 import type { Judged } from "./invoke.ts";
+import { previewOf } from "./preview.ts";
 import { resolveUnknown } from "./unknown.ts";
 
 /** Services keep an idempotency key for 24 hours at least. */
@@ -18,7 +19,7 @@ const MAX_RERUNS = 5;
 
 /** What the calls before this one, in the same turn, mean for it. */
 export interface Ahead {
-  /** An earlier write that did not happen. */
+  /** An earlier write that did not happen, or a question whose answer the model has not seen. */
   undone?: Call;
   /** Whether an earlier call has ended the run. */
   halted: boolean;
@@ -45,6 +46,8 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
       call.verdict;
     return finishedEntry(call, "done", result, by);
   }
+  const answered = call.decisions.find(({ decision }) => decision === "answer");
+  if (answered) return finishedEntry(call, "done", { text: `${answered.by} answered: ${answered.answer}` });
   // This worker waits for whatever it starts, so a running call is a lost worker's.
   if (call.phase === "running") return afterCrash(call, now);
   if (call.phase === "unknown") {
@@ -53,10 +56,7 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
   }
   const obstacle = obstacleTo(turn, call, ahead);
   if (obstacle) return notDoneEntry(call, ...obstacle);
-  if (call.approval) {
-    const reason = `${call.tool} needs approval from ${call.approval.approvers.join(", ")}.`;
-    return { is: "waiting", wait: { for: "approval", reason, until: call.approval.expiresAt } };
-  }
+  if (call.approval) return { is: "waiting", wait: waitFor(turn, call.approval) };
   if (call.retryAt !== undefined && call.retryAt > now) {
     return {
       is: "waiting",
@@ -75,16 +75,24 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
   }
 }
 
-function obstacleTo({ rt, lease, agent }: Turn, call: Call, ahead: Ahead): [Outcome, string] | undefined {
+function obstacleTo(turn: Turn, call: Call, ahead: Ahead): [Outcome, string] | undefined {
+  const { rt, lease, agent } = turn;
   const { state } = lease;
   const tool = agent.toolsByName.get(call.tool);
   const denial = call.decisions.find(({ decision }) => decision === "deny");
-  if (denial) return ["denied", `Not run: ${denial.by} denied it.`];
+  if (denial)
+    return [
+      "denied",
+      tool?.isQuestion ? `${denial.by} declined to answer.` : `Not run: ${denial.by} denied it.`,
+    ];
   if (state.cancelled) return ["skipped", "Not run: the run was cancelled."];
   if (ahead.halted) return ["skipped", "Not run: the run is ending."];
   if (call.approval && rt.now() >= call.approval.expiresAt)
-    return ["expired", "Not run: nobody approved it in time."];
-  const late = outOfTime(agent.budget, state);
+    return [
+      "expired",
+      tool?.isQuestion ? "Nobody answered in time." : "Not run: nobody approved it in time.",
+    ];
+  const late = outOfTime(turn);
   if (late) return ["over_budget", late];
 
   // A try that may have landed is seen through, whatever has changed since, for as long as that is safe.
@@ -96,17 +104,18 @@ function obstacleTo({ rt, lease, agent }: Turn, call: Call, ahead: Ahead): [Outc
   }
   if (call.timesCleared > MAX_RERUNS)
     return ["failed", `Error: it did not happen in ${call.timesCleared} tries: ${call.cause}`];
-  if (state.inbox.length > 0 && !(tool?.effect === "read" && tool.approval === false)) {
+  if (state.steered && !(tool?.effect === "read" && tool.approval === false)) {
     return [
       "skipped",
       "Not run: a new message changed the request. Read it, and call again if this is still needed.",
     ];
   }
   if (ahead.undone && tool && tool.effect !== "read" && !call.approved) {
-    return [
-      "skipped",
-      `Not run: the earlier call to ${ahead.undone.tool} did not happen. Call again if this is still needed.`,
-    ];
+    const why =
+      ahead.undone.lastAsked?.kind === "question"
+        ? "you had not seen the answer"
+        : `the earlier call to ${ahead.undone.tool} did not happen`;
+    return ["skipped", `Not run: ${why}. Call again if this is still needed.`];
   }
   return undefined;
 }
@@ -116,14 +125,12 @@ async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing 
   const judged = isBarred(checked) ? checked : await checkAllowed(turn, checked);
   if (isBarred(judged)) return notDoneEntry(call, judged.outcome, judged.text);
   if (call.firstStartedAt === undefined && ahead.callsLeft <= 0) {
-    return notDoneEntry(
-      call,
-      "over_budget",
-      `It used all ${turn.agent.budget.toolCalls} of budget.toolCalls.`,
-    );
+    return notDoneEntry(call, "over_budget", outOfCalls(turn));
   }
   const rule = call.approved ? null : await ruleFor(turn, judged);
   if (!rule || isSatisfied(rule, call.votes)) return { is: "ready", judged };
-  requestApproval(turn, call, "action", fix(turn, judged), rule);
+  const kind = judged.tool.isQuestion ? "question" : "action";
+  const preview = await previewOf(turn, judged);
+  requestApproval(turn, { kind, call: call.id, tool: call.tool, fixed: fix(turn, judged), preview }, rule);
   return undefined;
 }

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { limitsOf } from "../budget/ask.ts";
 import type { NewEntry, Wait } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import { LOOK, type Move, NEXT_STEP, type Turn } from "../run/turn.ts";
@@ -39,7 +40,7 @@ const isRead = ({ agent }: Turn, call: Call): boolean => agent.toolsByName.get(c
  */
 async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[] }> {
   const { state } = turn.lease;
-  const ahead: Ahead = { halted: false, callsLeft: turn.agent.budget.toolCalls - state.used.toolCalls };
+  const ahead: Ahead = { halted: false, callsLeft: limitsOf(turn).toolCalls - state.used.toolCalls };
   const ready: Judged[] = [];
   const waits: Wait[] = [];
   const unfinished = { calls: 0, writes: 0 };
@@ -56,6 +57,7 @@ async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[]
     }
     if (call.finished) {
       if (!read && call.finished.outcome !== "done") ahead.undone ??= call;
+      if (call.lastAsked?.kind === "question") ahead.undone ??= call;
       if (call.finished.outcome === "unknown") ahead.halted = true;
     } else {
       if (call.firstStartedAt === undefined) ahead.callsLeft--;

@@ -1,6 +1,6 @@
 import { requestApproval } from "../approvals/request.ts";
-import { OPERATOR } from "../approvals/rule.ts";
 import type { Reconciled } from "../definitions/tool.ts";
+import { OPERATOR } from "../people/identity.ts";
 import type { Wait } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
@@ -48,8 +48,10 @@ export async function resolveUnknown(turn: Turn, call: Call): Promise<Wait | und
       delayedEntry(call, `reconcile: ${found.error}`, nextTryAt(call, rt.now()), { counts: true }),
     );
   }
-  const rule = { approvers: call.approvers ?? [OPERATOR], quorum: 1, expiresInMs: QUESTION_LASTS_MS };
-  return void requestApproval(turn, call, "outcome", call.fixed ?? { input: null, digest: "" }, rule);
+  const { approvers = [OPERATOR], contacts, channel } = call.lastAsked ?? {};
+  const terms = { approvers, contacts, channel, quorum: 1, expiresAt: rt.now() + QUESTION_LASTS_MS };
+  const fixed = call.fixed ?? { input: null, digest: "" };
+  return void requestApproval(turn, { kind: "outcome", call: call.id, tool: call.tool, fixed }, terms);
 }
 
 /** Resolves to nothing if the tool has no way to look. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Budget, type BudgetOptions, budget } from "../budget/limits.ts";
 import { READ_STORED } from "../calls/stored-text.ts";
+import { type ReportTo, reportTo } from "../channels/report-to.ts";
 import type { Model } from "../model/model.ts";
 import { openai } from "../model/openai.ts";
 import type { Webhook } from "../triggers/webhook.ts";
@@ -19,6 +20,8 @@ export interface AgentOptions<Context, ContextInput> {
   /** The shape of the fixed facts that a trigger or an API call gives each run. */
   context?: z.ZodType<Context, ContextInput>;
   budget?: BudgetOptions<NoInfer<Context>>;
+  /** Where a run's result goes when it ends. */
+  reportTo?: ReportTo<NoInfer<Context>>;
   /** How many of this agent's runs work at once. The others queue; waiting runs do not count. */
   concurrency?: number;
   /** At most `runs` start in each `per`. The others queue. */
@@ -34,6 +37,7 @@ export interface Agent {
   on: Webhook<unknown>[];
   context: z.ZodType;
   budget: Budget;
+  reportTo?: z.infer<typeof reportTo>;
   concurrency?: number;
   throttle?: { runs: number; per: number };
 }
@@ -59,6 +63,7 @@ const agentOptions = options({
   on: z.array(madeBy<Webhook<unknown>>("webhook")).default([]),
   context: zodSchema.optional(),
   budget,
+  reportTo: reportTo.optional(),
   concurrency: z.int().min(1).optional(),
   throttle: options({
     runs: z.int().min(1),

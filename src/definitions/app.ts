@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { OPERATOR, readRule } from "../approvals/rule.ts";
-import type { Notify } from "../channels/notices.ts";
+import { readRule } from "../approvals/rule.ts";
+import type { Notify } from "../channels/notify.ts";
+import { OPERATOR, type Person, person, samePerson } from "../people/identity.ts";
 import { describeError } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { checkOptions, checkUnique, fn, madeBy, name, options } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
 
-export interface Person {
+/** Where the operator is reached. `slack` is a channel, or a member id. */
+export interface Alerts {
   email?: string;
-  /** A Slack user id. */
   slack?: string;
 }
 
@@ -18,7 +19,9 @@ export interface AppOptions {
   agents: readonly Agent[];
   /** Those whom an approval rule can name. */
   people?: Record<string, Person>;
-  /** Delivers approval links and alerts. If it throws, it is called again later. */
+  /** Gets alerts, and the approvals that are left to the operator. */
+  alerts?: Alerts;
+  /** A channel of your own for approval links and alerts. If it throws, it is called again later. */
   notify?: Notify;
 }
 
@@ -27,21 +30,30 @@ export interface App {
   name: string;
   agents: Agent[];
   people: Record<string, Person>;
+  alerts: Alerts;
   notify?: Notify;
 }
 
 const appOptions = options({
   name: name.default("belay"),
   agents: z.array(madeBy<Agent>("agent")).min(1, "list at least one agent."),
-  people: z.record(name, options({ email: z.email().optional(), slack: z.string().optional() })).default({}),
+  people: z.record(name, person).default({}),
+  alerts: options({ email: z.email().optional(), slack: z.string().min(1).optional() }).default({}),
   notify: fn<Notify>().optional(),
 });
 
 /** Checks the definitions against each other. A config file exports the result as its default. */
 export function defineApp(given: AppOptions): App {
   const app = checkOptions("defineApp", appOptions, given);
-  const people = Object.keys(app.people);
-  if (people.includes(OPERATOR)) {
+  const people = Object.entries(app.people);
+  for (const [index, [one, each]] of people.entries()) {
+    const [other] = people.slice(0, index).find(([, earlier]) => samePerson(earlier, each)) ?? [];
+    if (other)
+      throw new SetupError(
+        `defineApp: people: "${other}" and "${one}" share an address, so one person could vote twice. Keep one.`,
+      );
+  }
+  if (Object.hasOwn(app.people, OPERATOR)) {
     throw new SetupError(`defineApp: people: "${OPERATOR}" means the API token's holder. Use another name.`);
   }
   checkUnique(
@@ -52,11 +64,17 @@ export function defineApp(given: AppOptions): App {
     "The webhook name",
     app.agents.flatMap((agent) => agent.on.map((hook) => hook.name)),
   );
-  for (const tool of app.agents.flatMap((agent) => agent.tools)) {
+  const rules = app.agents.flatMap(({ name: agent, tools, budget }) => [
+    [`agent "${agent}": budget.ask`, budget.ask] as const,
+    ...tools.flatMap((tool) =>
+      typeof tool.approval === "function" ? [] : [[`tool "${tool.name}"`, tool.approval] as const],
+    ),
+  ]);
+  for (const [where, rule] of rules) {
     try {
-      if (typeof tool.approval !== "function") readRule(tool.approval, people);
+      readRule(rule, { people: app.people, now: 0 });
     } catch (error) {
-      throw new SetupError(`tool "${tool.name}": ${describeError(error)}`);
+      throw new SetupError(`${where}: ${describeError(error)}`);
     }
   }
   return { ...app, kind: "defineApp" };

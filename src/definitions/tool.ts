@@ -2,6 +2,8 @@ import { z } from "zod";
 import type { ApprovalRule } from "../approvals/rule.ts";
 import type { ToolError } from "../calls/tool-error.ts";
 import type { ToolSpec } from "../model/model.ts";
+import type { Identity } from "../people/identity.ts";
+import type { Preview } from "../run/entries.ts";
 import { type Duration, duration } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { checkOptions, fn, name, options, zodSchema } from "./check.ts";
@@ -24,6 +26,8 @@ export interface CallInfo<Context = AnyContext> {
   /** Aborts at the timeout. Pass it to `fetch`. */
   signal: AbortSignal;
   runId: string;
+  /** Who asked for the run, if its trigger knows. */
+  requester?: Identity;
 }
 
 export type Reconciled = { happened: true; result?: unknown } | { happened: false };
@@ -36,6 +40,8 @@ interface Hooks<Input, Context> {
   approval?: ApprovalRule | Hook<Input, Context, ApprovalRule>;
   /** `true` lets the call through. `false`, or a sentence for the model, refuses it, whoever approves. */
   allow?: Hook<Input, Context, boolean | string>;
+  /** What an approver is shown beside the arguments. */
+  preview?: Hook<Input, Context, string | Preview>;
   /** Runs just before `run`, after any wait. `true` goes on; `false`, or a sentence, skips the call. */
   recheck?: Hook<Input, Context, boolean | string>;
   /** Looks up whether a write with an unknown outcome happened. Throw if you can't tell. */
@@ -66,6 +72,8 @@ export interface Tool<Context = AnyContext> extends Hooks<unknown, Context> {
   context?: z.ZodType;
   effect: Effect;
   approval: NonNullable<Hooks<unknown, Context>["approval"]>;
+  /** Its approval is a question, and the answer its result. */
+  isQuestion?: boolean;
   timeout?: number;
   rateLimit?: { calls: number; per: number; key?: (context: Context) => string };
 }
@@ -88,6 +96,7 @@ const toolOptions = options({
   // A fixed rule is checked by `defineApp`, which knows the people.
   approval: z.custom<Erased["approval"]>().optional(),
   allow: fn<Erased["allow"]>().optional(),
+  preview: fn<Erased["preview"]>().optional(),
   recheck: fn<Erased["recheck"]>().optional(),
   reconcile: fn<Erased["reconcile"]>().optional(),
   classify: fn<Erased["classify"]>().optional(),

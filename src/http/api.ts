@@ -2,11 +2,11 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { decide, decisionRequest } from "../approvals/decide.ts";
 import { listApprovals } from "../approvals/open.ts";
-import { OPERATOR } from "../approvals/rule.ts";
 import { options } from "../definitions/check.ts";
+import { OPERATOR, person } from "../people/identity.ts";
 import { readTrace, toJsonLines } from "../records/trace.ts";
 import { appendArrival } from "../run/arrivals.ts";
-import { createRun } from "../run/create.ts";
+import { acceptOccurrence } from "../run/create.ts";
 import { isRunId } from "../run/ids.ts";
 import { getRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
@@ -24,6 +24,8 @@ const runRequest = options({
     .unknown()
     .refine((input) => input !== undefined && input !== null, "give text or JSON for the model."),
   context: z.record(z.string(), z.unknown()).default({}),
+  thread: z.string().min(1).optional(),
+  requester: person.optional(),
 });
 const messageRequest = options({ text: z.string().trim().min(1).max(MAX_MESSAGE_CHARS) });
 const page = options({
@@ -45,14 +47,16 @@ export function apiRoutes(rt: Runtime): Hono {
       );
     const key = c.req.header("idempotency-key");
     const digest = key ? shortDigest(request) : undefined;
-    const run = await createRun(rt, agent, {
+    const run = await acceptOccurrence(rt, agent, {
       trigger: { kind: "api" },
       input: { value: request.input },
       context: request.context,
       once: key ? [["api", key]] : [],
       digest,
+      from: request.requester ?? { name: OPERATOR },
+      thread: request.thread,
     });
-    if (!run.created && run.digest !== digest) {
+    if (run.outcome === "duplicate" && run.digest !== digest) {
       throw new Refusal(
         "key_reused",
         `This Idempotency-Key started ${run.id} with another request. Use a new key.`,

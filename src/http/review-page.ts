@@ -1,7 +1,6 @@
 import { html } from "hono/html";
 import type { Decided } from "../approvals/decide.ts";
-import type { ApprovalView } from "../approvals/open.ts";
-import type { Done } from "../records/report.ts";
+import type { ApprovalView, Review } from "../approvals/view.ts";
 import type { Refusal } from "../util/refusal.ts";
 import { visible } from "../util/text.ts";
 import { type Html, page } from "./page.ts";
@@ -13,24 +12,13 @@ export interface Draft {
   note?: string;
 }
 
-export interface Review {
-  approval: ApprovalView;
-  person: string;
-  description?: string;
-  editedBy?: string;
-  /** What the model wrote along with the call. */
-  said?: string;
-  done: Done[];
-  draft?: Draft;
-}
-
 const json = (value: unknown, indent = 0): string => visible(JSON.stringify(value, null, indent));
 
 const time = (iso: string): Html =>
   html`<time datetime="${iso}">${iso.slice(0, 19).replace("T", " ")} UTC</time>`;
 
-export function reviewPage(review: Review): string {
-  const { approval, person, description, editedBy, said, done, draft } = review;
+export function reviewPage(review: Review, person: string, draft?: Draft): string {
+  const { approval, description, editedBy, why: said, done } = review;
   const { unknown, tool } = approval;
   const title = unknown ? `Did ${tool} happen?` : `Approve ${tool}?`;
   return page(
@@ -94,6 +82,7 @@ The request could still land until ${time(settlesAt)}, so look after that before
 const THANKS = {
   approve: ["Approved", "The run goes on."],
   deny: ["Denied", "The call will not run, and the agent is told."],
+  answer: ["Answered", "The run goes on."],
   happened: ["Recorded", "The run goes on without repeating the call."],
   not_happened: ["Recorded", "The call runs again, once the first request can no longer land."],
 } as const;

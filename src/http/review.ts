@@ -1,9 +1,10 @@
 import { type Context, Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
-import { decide, decisionRequest, mayDecide } from "../approvals/decide.ts";
+import { mayDecide } from "../approvals/approvers.ts";
+import { decide, decisionRequest } from "../approvals/decide.ts";
 import { type Grant, readToken } from "../approvals/links.ts";
-import { approvalView, findOpenApproval } from "../approvals/open.ts";
-import { reportOf } from "../records/report.ts";
+import { findOpenApproval } from "../approvals/open.ts";
+import { reviewOf } from "../approvals/view.ts";
 import type { Runtime } from "../runtime.ts";
 import { bodyJson, bodyText } from "../util/body.ts";
 import { Refusal } from "../util/refusal.ts";
@@ -63,17 +64,7 @@ function grantOf(rt: Runtime, c: Context): Grant {
 
 async function show(rt: Runtime, { approvalId, person }: Grant, draft?: Draft): Promise<string> {
   const open = await findOpenApproval(rt, approvalId);
-  if (!mayDecide(rt, open, person))
+  if (!mayDecide(rt.app, open.approval, person))
     throw new Refusal("forbidden", "You are not among those who can decide this.");
-  const { state } = open.run;
-  const approval = approvalView(state, open.call, open.approval);
-  return reviewPage({
-    approval,
-    person,
-    description: rt.agents.get(approval.agent)?.toolsByName.get(approval.tool)?.spec.description,
-    editedBy: open.call.editedBy,
-    said: state.messages.findLast((message) => message.role === "assistant")?.text,
-    done: reportOf(state).done,
-    draft,
-  });
+  return reviewPage(reviewOf(rt, open.run.state, open.approval), person, draft);
 }

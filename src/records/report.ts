@@ -1,4 +1,5 @@
-import { type Call, isUncertain, type RunState } from "../run/state.ts";
+import { describeNeed } from "../approvals/request.ts";
+import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
 
 /** Made from the journal alone. Nothing in it is the model's word. */
@@ -32,7 +33,7 @@ export interface Uncertain extends Action {
 }
 
 export interface Need {
-  kind: "approval" | "outcome" | "expired" | "not_run" | "budget" | "failed" | "stopped";
+  kind: "approval" | "outcome" | "question" | "expired" | "not_run" | "budget" | "failed" | "stopped";
   message: string;
   tool?: string;
   approvalId?: string;
@@ -55,7 +56,8 @@ export function reportOf(state: RunState): Report {
       report.uncertain.push({ ...action, cause: call.cause ?? "it was started, and has no outcome yet" });
     }
   }
-  const { ended, parked } = state;
+  const { ended, parked, budgetAsk } = state;
+  if (budgetAsk && !budgetAsk.closed) report.needsYou.push(needOfApproval(budgetAsk));
   if (parked?.for === "budget") report.needsYou.push({ kind: "budget", message: parked.reason });
   if (ended?.status === "failed" || ended?.status === "stopped") {
     report.needsYou.push({ kind: ended.status, message: ended.reason ?? "" });
@@ -63,18 +65,19 @@ export function reportOf(state: RunState): Report {
   return report;
 }
 
+function needOfApproval({ id, kind, tool, approvers }: Approval): Need {
+  return {
+    kind: kind === "action" ? "approval" : kind,
+    message: describeNeed(kind, tool, approvers),
+    tool,
+    approvalId: id,
+  };
+}
+
 function needOf({ tool, approval, approved, finished }: Call): Need | undefined {
-  if (approval?.kind === "action") {
-    return {
-      kind: "approval",
-      message: `${tool} needs approval from ${approval.approvers.join(", ")}.`,
-      tool,
-      approvalId: approval.id,
-    };
-  }
-  if (approval || finished?.outcome === "unknown") {
-    return { kind: "outcome", message: `Find out whether ${tool} happened.`, tool, approvalId: approval?.id };
-  }
+  if (approval) return needOfApproval(approval);
+  if (finished?.outcome === "unknown")
+    return { kind: "outcome", message: `Find out whether ${tool} happened.`, tool };
   if (finished?.outcome === "expired") {
     return { kind: "expired", message: `${tool} was not run: its approval expired.`, tool };
   }

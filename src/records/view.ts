@@ -1,6 +1,7 @@
 import { fromNanos } from "../budget/money.ts";
-import type { Ending, Trigger, Wait } from "../run/entries.ts";
+import type { Ending, Wait } from "../run/entries.ts";
 import type { RunState } from "../run/state.ts";
+import type { Trigger } from "../triggers/trigger.ts";
 import { iso } from "../util/text.ts";
 import { type Report, reportOf } from "./report.ts";
 

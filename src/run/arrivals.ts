@@ -4,26 +4,28 @@ import type { Check } from "../storage/store.ts";
 import { dueAt, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, parseEntry, stamp } from "./entries.ts";
 import { isRunId } from "./ids.ts";
+import type { Effects } from "./lease.ts";
 import { noSuchRun } from "./load.ts";
 
-/** Stores an arrival if `check` holds, and only then wakes the run. */
-export async function commitArrival(
-  rt: Runtime,
-  { runId, agent }: RunRef,
-  arrival: Arrival,
-  check: Check,
-): Promise<boolean> {
+/** What a commit must change, and then signal, for an arrival to reach its run. */
+export function arrivalEffects(rt: Runtime, { runId, agent }: RunRef, arrival: Arrival): Effects {
   const now = rt.now();
-  const result = await rt.store.commit({
-    id: crypto.randomUUID(),
-    checks: [check],
+  return {
     changes: [
       { op: "append", key: keys.journal(runId), items: [JSON.stringify(stamp(arrival, now))] },
       dueAt({ runId, agent }, now + WAKE_PATIENCE_MS),
     ],
-  });
-  if (result === "applied") await rt.signal([{ kind: "run", runId, agent }]);
-  return result === "applied";
+    signals: [{ kind: "run", runId, agent }],
+  };
+}
+
+/** Makes the changes if `check` holds, and only then sends the signals. */
+export async function commitIf(rt: Runtime, check: Check, ...effects: Effects[]): Promise<boolean> {
+  const changes = effects.flatMap((each) => each.changes);
+  if ((await rt.store.commit({ id: crypto.randomUUID(), checks: [check], changes })) !== "applied")
+    return false;
+  await rt.signal(effects.flatMap((each) => each.signals));
+  return true;
 }
 
 /**
@@ -39,5 +41,5 @@ export async function appendArrival(rt: Runtime, runId: string, arrival: Arrival
   if (values[0]) return false;
   const [first] = (lists[0]?.items ?? []).map(parseEntry);
   if (first?.type !== "run.created") throw noSuchRun();
-  return commitArrival(rt, first, arrival, { is: "absent", key: keys.summary(runId) });
+  return commitIf(rt, { is: "absent", key: keys.summary(runId) }, arrivalEffects(rt, first, arrival));
 }

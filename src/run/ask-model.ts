@@ -1,3 +1,4 @@
+import { limitsOf } from "../budget/ask.ts";
 import { settleDay } from "../budget/daily.ts";
 import { fromNanos, toNanos } from "../budget/money.ts";
 import { reserveRequest } from "../budget/reserve.ts";
@@ -30,7 +31,10 @@ export async function askModel(turn: Turn): Promise<Move> {
     settleFault(rt, lease, request, { kind: "fault", cause, passing: true, mayBeBilled: false });
     return LOOK;
   }
-  const timeout = Math.min(agent.budget.perStep.time ?? DEFAULT_TIMEOUT_MS, agent.budget.time - used.workMs);
+  const timeout = Math.min(
+    agent.budget.perStep.time ?? DEFAULT_TIMEOUT_MS,
+    limitsOf(turn).time - used.workMs,
+  );
   const result = await withSignal(
     timeout,
     (signal) =>
@@ -38,7 +42,10 @@ export async function askModel(turn: Turn): Promise<Move> {
         instructions,
         messages,
         // An agent without tools can run on a server that takes none.
-        tools: agent.tools.length > 0 || lease.state.created.input.stored ? agent.offered.specs : [],
+        tools:
+          agent.tools.length > 0 || lease.state.created.input.stored || lease.state.created.thread
+            ? agent.offered.specs
+            : [],
         maxOutputTokens: request.outputTokens,
         cacheKey: turn.runId,
         signal,

@@ -1,6 +1,9 @@
 import { z } from "zod";
+import { terms } from "../approvals/rule.ts";
 import { effect } from "../definitions/tool.ts";
 import { assistantMessage, tokenUsage } from "../model/model.ts";
+import { identity } from "../people/identity.ts";
+import { slackOrigin, trigger } from "../triggers/trigger.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -13,12 +16,6 @@ const content = z.object({
   stored: z.object({ key: z.string(), bytes: z.number() }).optional(),
 });
 export type Content = z.infer<typeof content>;
-
-const trigger = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("api") }),
-  z.object({ kind: z.literal("webhook"), name: z.string(), id: z.string(), topic: z.string().optional() }),
-]);
-export type Trigger = z.infer<typeof trigger>;
 
 /** Null stands for an unknown price. */
 const usd = z.number().nullable();
@@ -41,7 +38,36 @@ export type Outcome = z.infer<typeof outcome>;
 const fixed = z.object({ input: z.unknown(), transformed: z.unknown().optional(), digest: z.string() });
 export type Fixed = z.infer<typeof fixed>;
 
-export const decision = z.enum(["approve", "deny", "happened", "not_happened"]);
+export const decision = z.enum(["approve", "deny", "happened", "not_happened", "answer"]);
+
+const closing = z.enum([
+  "approved",
+  "edited",
+  "denied",
+  "answered",
+  "happened",
+  "not_happened",
+  "expired",
+  "withdrawn",
+]);
+export type Closing = z.infer<typeof closing>;
+
+/** What a tool shows of a call: a sentence, a text, a change from `before` to `after`, or several. */
+export const preview = z
+  .object({ summary: z.string(), text: z.string(), before: z.string(), after: z.string() })
+  .partial();
+export type Preview = z.infer<typeof preview>;
+
+/** The input of an approval of more budget. Time is in milliseconds. */
+export const moreBudget = z.object({
+  limit: z.enum(["usd", "turns", "toolCalls", "time"]),
+  used: z.number(),
+  more: z.number(),
+  reason: z.string(),
+});
+export type RunLimit = z.infer<typeof moreBudget>["limit"];
+
+const occurrence = { trigger, input: content, context: z.unknown(), slack: slackOrigin.optional() };
 
 const wait = z.object({
   for: z.enum(["approval", "outcome", "retry", "model", "budget"]),
@@ -60,12 +86,15 @@ export type Ending = z.infer<typeof ending>;
 /** Arrivals come from outside, at any time. Every other entry is written under the run's lease. */
 const arrival = z.discriminatedUnion("type", [
   entry("message.received", { text: z.string() }),
+  /** A further event of the run's thread. */
+  entry("event.received", { ...occurrence, from: identity.optional() }),
   entry("cancel.requested", {}),
   entry("approval.decided", {
     id: z.string(),
     by: z.string(),
     decision,
     note: z.string().optional(),
+    answer: z.string().optional(),
     /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
     edit: fixed.extend({ approved: z.boolean() }).optional(),
   }),
@@ -78,10 +107,13 @@ const journalEntry = z.discriminatedUnion("type", [
   entry("run.created", {
     runId: z.string(),
     agent: z.string(),
-    trigger,
-    input: content,
-    context: z.unknown(),
+    ...occurrence,
+    requester: identity.optional(),
+    /** A digest of the thread's key, and what its earlier runs did. */
+    thread: z.string().optional(),
+    earlier: z.array(z.string()).optional(),
   }),
+  entry("thread.recalled", { text: z.string() }),
   entry("run.parked", wait.shape),
   entry("run.ended", ending.shape),
   entry("worker.lost", { cause: z.string() }),
@@ -109,13 +141,17 @@ const journalEntry = z.discriminatedUnion("type", [
 
   entry("approval.requested", {
     id: z.string(),
-    call: z.string(),
-    kind: z.enum(["action", "outcome"]),
+    kind: z.enum(["action", "outcome", "question", "budget"]),
+    /** Absent for more budget. */
+    call: z.string().optional(),
+    tool: z.string(),
     ...fixed.shape,
-    approvers: z.array(z.string()),
-    quorum: z.number(),
-    expiresAt: z.number(),
+    preview: preview.optional(),
+    ...terms.shape,
   }),
+  entry("approval.reminded", { id: z.string() }),
+  entry("approval.escalated", { id: z.string() }),
+  entry("approval.closed", { id: z.string(), how: closing, by: z.string().optional() }),
 
   /** The intent. By `settlesAt`, a request that was sent has either landed or died. */
   entry("call.started", {

@@ -1,9 +1,9 @@
-import { isSatisfied } from "../approvals/rule.ts";
 import type { AssistantMessage } from "../model/model.ts";
 import type { Entry, EntryOf } from "./entries.ts";
-import { type Approval, type Call, openApprovals, type RunState } from "./state.ts";
+import { lapse } from "./fold-approvals.ts";
+import type { Call, RunState } from "./state.ts";
 
-type CallEntry = Extract<Entry, { type: `call.${string}` | `approval.${string}` }>;
+type CallEntry = Extract<Entry, { type: `call.${string}` }>;
 
 export function newCall(id: string, proposed: AssistantMessage["calls"][number]): Call {
   return {
@@ -21,36 +21,15 @@ export function newCall(id: string, proposed: AssistantMessage["calls"][number])
   };
 }
 
-export function withdrawApprovals(state: RunState, kinds: Approval["kind"][]): void {
-  for (const { call, approval } of openApprovals(state)) {
-    if (kinds.includes(approval.kind)) call.approval = undefined;
-  }
-}
-
 export function applyToCall(state: RunState, entry: CallEntry): void {
-  const call =
-    entry.type === "approval.decided"
-      ? openApprovals(state).find(({ approval }) => approval.id === entry.id)?.call
-      : state.calls.get(entry.call);
+  const call = state.calls.get(entry.call);
   // A late reply can arrive after its call was settled in another way.
   if (!call || call.finished) return;
 
   switch (entry.type) {
-    case "approval.requested":
-      call.approval = entry;
-      call.approvers = entry.approvers;
-      call.fixed = entry;
-      if (entry.kind === "action")
-        call.votes = call.votes.filter((person) => entry.approvers.includes(person));
-      state.approvalsRequested++;
-      state.actions.add(call);
-      return;
-    case "approval.decided":
-      applyDecision(call, entry);
-      return;
     case "call.landed":
       call.verdict = { happened: true, by: "a late reply", result: entry.result };
-      call.approval = undefined;
+      lapse(state, call.approval, entry.at);
       return;
     case "call.started":
       applyStart(state, call, entry);
@@ -68,7 +47,7 @@ export function applyToCall(state: RunState, entry: CallEntry): void {
       setPhase(state, call, "unknown");
       call.uncertainSince ??= entry.at;
       call.cause = entry.cause;
-      call.approval = undefined;
+      lapse(state, call.approval, entry.at);
       resetTries(call);
       return;
     case "call.cleared":
@@ -97,24 +76,6 @@ function resetTries(call: Call): void {
   call.failures = 0;
 }
 
-function applyDecision(call: Call, entry: EntryOf<"approval.decided">): void {
-  const { by, decision, edit } = entry;
-  call.decisions.push(entry);
-  if (edit) {
-    call.fixed = edit;
-    call.editedBy = by;
-    call.votes = [by];
-    call.approved = edit.approved;
-  } else if (decision === "approve") {
-    call.votes.push(by);
-    if (call.approval && !isSatisfied(call.approval, call.votes)) return;
-    call.approved = true;
-  } else if (decision !== "deny") {
-    call.verdict = { happened: decision === "happened", by };
-  }
-  call.approval = undefined;
-}
-
 function applyStart(state: RunState, call: Call, { at, effect, write }: EntryOf<"call.started">): void {
   setPhase(state, call, "running");
   if (call.firstStartedAt === undefined) state.used.toolCalls++;
@@ -130,7 +91,7 @@ function applyStart(state: RunState, call: Call, { at, effect, write }: EntryOf<
 function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished">): void {
   const { fingerprint } = entry;
   setPhase(state, call, "finished");
-  call.approval = undefined;
+  lapse(state, call.approval, entry.at);
   call.finished = { ...entry, repeated: state.fingerprints.has(fingerprint) };
   state.fingerprints.add(fingerprint);
   state.takeovers = [];

@@ -18,11 +18,13 @@ const STORAGE_PATIENCE_MS = MINUTE;
 /** The lease was not free, or is no longer this worker's. */
 export class LeaseLost extends Error {}
 
-/** What goes with an entry: changes in the same commit, and signals sent after it. */
-export interface Extras {
-  changes?: Change[];
-  signals?: Signal[];
+/** Changes for a commit, and the signals to send once it is applied. */
+export interface Effects {
+  changes: Change[];
+  signals: Signal[];
 }
+
+type Extras = Partial<Effects>;
 
 interface Pending extends Extras {
   entry: Entry;

@@ -1,4 +1,6 @@
+import { atLimit, limitsOf, outOfCalls, outOfTime } from "../budget/ask.ts";
 import { workOnCalls } from "../calls/schedule.ts";
+import { recallSlackThread } from "../threads/recall.ts";
 import { askModel } from "./ask-model.ts";
 import type { RunState } from "./state.ts";
 import { fail, type Move, NEXT_STEP, stop, type Turn } from "./turn.ts";
@@ -11,22 +13,28 @@ const MAX_DISCARDED = 3;
 export async function nextMove(turn: Turn): Promise<Move> {
   const { state } = turn.lease;
   if (state.unfinishedCalls > 0) return workOnCalls(turn);
-  const ending = reasonToEnd(state);
+  const ending = reasonToEnd(turn);
   if (ending) return ending;
   if (state.outage && state.outage.retryAt > turn.rt.now()) {
     return { to: "park", wait: { for: "model", reason: state.outage.cause, until: state.outage.retryAt } };
   }
   if (turn.did) return NEXT_STEP;
+  const recalling = await recallSlackThread(turn);
+  if (recalling) return recalling;
   const warning = state.warned ? undefined : warningFor(state);
   if (warning) turn.lease.propose({ type: "model.warned", text: warning });
   return askModel(turn);
 }
 
-function reasonToEnd(state: RunState): Move | undefined {
+function reasonToEnd(turn: Turn): Move | undefined {
+  const { state } = turn.lease;
   if (state.cancelled) return { to: "end", ending: { status: "cancelled" } };
   for (const { finished, tool } of state.calls.values()) {
     if (finished?.outcome === "unknown") return fail(`Nobody said whether ${tool} happened.`);
-    if (finished?.outcome === "over_budget") return stop(finished.result.text);
+    if (finished?.outcome !== "over_budget") continue;
+    const late = outOfTime(turn);
+    if (late) return atLimit(turn, "time", late);
+    if (state.used.toolCalls >= limitsOf(turn).toolCalls) return atLimit(turn, "toolCalls", outOfCalls(turn));
   }
   // A message that came during the last reply makes that reply an answer to an older request.
   const unread = state.inbox.length > 0;

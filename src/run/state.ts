@@ -1,6 +1,6 @@
 import type { Effect } from "../definitions/tool.ts";
 import type { Message } from "../model/model.ts";
-import type { Content, Ending, EntryOf, Fixed, Wait } from "./entries.ts";
+import type { Closing, Content, Ending, EntryOf, Fixed, RunLimit, Wait } from "./entries.ts";
 
 /** All that is known of a run. It is a pure function of the journal. */
 export interface RunState {
@@ -17,8 +17,15 @@ export interface RunState {
 
   /** The transcript, as the model is sent it. */
   messages: Message[];
-  /** Messages from people that the model has not been sent yet. */
+  /** Messages and events that the model has not been sent yet. */
   inbox: string[];
+  /** Whether one of them changes the request. */
+  steered: boolean;
+  /** The events among them that came after any cancel. The thread's next run would start from these. */
+  unreadEvents: EntryOf<"event.received">[];
+  /** Messages and events that it has been sent. */
+  heard: string[];
+  recalled: boolean;
   /** The model request that is under way. */
   request?: EntryOf<"model.requested">;
   /** The provider's last count of tokens, and how many messages it covered. */
@@ -39,7 +46,12 @@ export interface RunState {
   unfinishedCalls: number;
   /** Calls of any turn that began a write or went to a person. */
   actions: Set<Call>;
-  approvalsRequested: number;
+  approvals: Map<string, Approval>;
+  /** Approvals that have closed, and have no entry that says so yet. */
+  unannounced: Set<Approval>;
+  /** The request for more budget, unless it was granted. */
+  budgetAsk?: Approval;
+  granted: Record<RunLimit, number>;
   fingerprints: Set<string>;
   /** Turns in a row whose every call repeated an earlier one. */
   staleTurns: number;
@@ -61,7 +73,15 @@ export interface Used {
   workMs: number;
 }
 
-export type Approval = EntryOf<"approval.requested">;
+export interface Approval extends EntryOf<"approval.requested"> {
+  subject?: Call;
+  votes: string[];
+  editedBy?: string;
+  /** What the model wrote along with the call. */
+  why?: string;
+  escalated?: boolean;
+  closed?: { how: Closing; by?: string };
+}
 
 export interface Call {
   /** "<turn>.<position>". Providers' ids are not unique within a run. */
@@ -75,8 +95,8 @@ export interface Call {
 
   /** The open approval. */
   approval?: Approval;
-  /** Who was last asked, and so who is asked about an unknown outcome. */
-  approvers?: string[];
+  /** Its approvers are those who are asked about an unknown outcome. */
+  lastAsked?: Approval;
   /** Who has approved `fixed`. */
   votes: string[];
   approved: boolean;
@@ -102,10 +122,9 @@ export interface Call {
   finished?: EntryOf<"call.finished"> & { repeated: boolean };
 }
 
-export function openApprovals(state: RunState): { call: Call; approval: Approval }[] {
-  return [...state.calls.values()].flatMap((call) =>
-    call.approval ? [{ call, approval: call.approval }] : [],
-  );
+export function openApprovals({ calls, budgetAsk }: RunState): Approval[] {
+  const current = [...[...calls.values()].map((call) => call.approval), budgetAsk];
+  return current.flatMap((approval) => (approval && !approval.closed ? [approval] : []));
 }
 
 /** Whether the call may have changed the world without its outcome being known. */

@@ -1,4 +1,4 @@
-import { abandonCalls } from "../calls/finish.ts";
+import { announceClosed } from "../approvals/request.ts";
 import { sealTrace } from "../records/trace.ts";
 import { viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
@@ -9,6 +9,7 @@ import { validate } from "../util/json.ts";
 import { describeError } from "../util/text.ts";
 import { settleLostRequest } from "./ask-model.ts";
 import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
+import { proposeEnd } from "./end.ts";
 import { FORMAT_VERSION } from "./entries.ts";
 import { fold } from "./fold.ts";
 import { Journal, readRun } from "./journal.ts";
@@ -118,7 +119,7 @@ function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Mo
         runId,
         agent,
         context: checked.value,
-        storedContext: context,
+        created: lease.state.created,
         startedAt: rt.now(),
         passedGate: new WeakSet(),
       };
@@ -151,6 +152,7 @@ async function makeMove(
   const release = async (due: number, ...changes: Change[]): Promise<boolean> =>
     (await lease.release([dueAt(run, due), ...stopAsking(lease.state), ...changes])) === "applied";
 
+  announceClosed(rt, lease);
   switch (move.to) {
     case "look":
       return undefined;
@@ -164,8 +166,7 @@ async function makeMove(
       await wake(rt, run, move.wait.until);
       return "parked";
     case "end": {
-      abandonCalls(lease);
-      lease.propose({ type: "run.ended", ...move.ending });
+      await proposeEnd(rt, lease, move.ending);
       const value = JSON.stringify({ v: FORMAT_VERSION, view: viewOf(lease.state) });
       if (!(await release(rt.now() + WAKE_PATIENCE_MS, { op: "set", key: keys.summary(run.runId), value }))) {
         return undefined;
@@ -183,7 +184,7 @@ async function makeMove(
 }
 
 function stopAsking(state: RunState): Change[] {
-  const done = state.approvalsRequested > 0 && openApprovals(state).length === 0;
+  const done = state.approvals.size > 0 && openApprovals(state).length === 0;
   return done ? [{ op: "remove", key: keys.asking, member: state.created.runId }] : [];
 }
 

@@ -1,5 +1,5 @@
 import type { ReadyAgent, Runtime } from "../runtime.ts";
-import type { Ending, Wait } from "./entries.ts";
+import type { Ending, EntryOf, Wait } from "./entries.ts";
 import type { Lease } from "./lease.ts";
 import type { Call } from "./state.ts";
 
@@ -11,7 +11,7 @@ export interface Turn {
   agent: ReadyAgent;
   /** The run's context, parsed by the agent's schema. */
   context: unknown;
-  storedContext: unknown;
+  created: EntryOf<"run.created">;
   startedAt: number;
   /** What this step has done last, if anything. */
   did?: "model call" | "tool calls";

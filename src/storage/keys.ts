@@ -12,6 +12,8 @@ export const keys = {
   summary: (runId: string) => `run:${runId}:summary`,
   /** Value that expires: how often the sweep has woken the run since its journal last grew. */
   rewakes: (runId: string) => `run:${runId}:rewakes`,
+  /** Value: a thread's open run, or what its runs have done. */
+  thread: (digest: string) => `thread:${digest}`,
   /** Set of all run ids. */
   runs: "runs",
   /** Set of the ids of runs that may have an open approval. */

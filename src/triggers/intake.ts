@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { createRun } from "../run/create.ts";
+import { type Accepted, acceptOccurrence } from "../run/create.ts";
 import type { Runtime } from "../runtime.ts";
 import { bodyJson, bodyText } from "../util/body.ts";
 import { Refusal } from "../util/refusal.ts";
 import type { RawDelivery } from "./sender.ts";
 
-export type Intake = { outcome: "started" | "duplicate"; id: string } | { outcome: "filtered" };
+export type Intake = Pick<Accepted, "outcome" | "id"> | { outcome: "filtered" };
 
 /** Verifies a delivery and starts its run, once. The run is stored by the time this resolves. */
 export async function receiveWebhook(rt: Runtime, name: string, request: RawDelivery): Promise<Intake> {
@@ -21,14 +21,14 @@ export async function receiveWebhook(rt: Runtime, name: string, request: RawDeli
   const payload = hook.payload ? await checkPayload(hook.payload, sent) : sent;
   if (hook.when && !(await hook.when(payload, delivery))) return { outcome: "filtered" };
 
-  const { id, created } = await createRun(rt, agent, {
+  const { id, outcome } = await acceptOccurrence(rt, agent, {
     trigger: { kind: "webhook", name, ...delivery },
     // The text as sent: parsing and printing it again would round large ids.
     input: hook.input ? { value: await hook.input(payload, delivery) } : { json },
     context: (await hook.context?.(payload, delivery)) ?? {},
     once: [["hook", name, "id", delivery.id], ...(fingerprint ? [["hook", name, "body", fingerprint]] : [])],
   });
-  return { outcome: created ? "started" : "duplicate", id };
+  return { outcome, id };
 }
 
 async function checkPayload(schema: z.ZodType, sent: unknown): Promise<unknown> {

@@ -14,7 +14,7 @@ const config = (answer, timeout = "5s") => `
 import { agent, defineApp, tool } from "belay-agents";
 import { scriptedModel } from "belay-agents/testing";
 import { z } from "zod";
-const send = tool({ name: "send", description: "Send.", input: z.object({}), timeout: "${timeout}", approval: { approvers: ["lead"] }, run: (): string => (Promise.reject(new Error("stray")), "sent") });
+const send = tool({ name: "send", description: "Send.", input: z.object({}), timeout: "${timeout}", approval: () => ({ approvers: ["lead"] }), run: (): string => (Promise.reject(new Error("stray")), "sent") });
 const model = scriptedModel([{ calls: [{ name: "send" }] }, "${answer}"]);
 export default defineApp({ people: { lead: {} }, agents: [agent({ name: "clerk", model, instructions: "Help.", tools: [send] })] });
 `;

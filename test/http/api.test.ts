@@ -143,7 +143,7 @@ test("events stream the journal live to its end, and resume from Last-Event-ID",
   expect(trace.slice(0, before.length)).toEqual(before);
   expect(trace.map((entry) => entry.type).join(" ")).toBe(
     "run.created model.requested model.replied approval.requested run.parked approval.decided " +
-      "call.started call.finished model.requested model.replied run.ended",
+      "call.started call.finished approval.closed model.requested model.replied run.ended",
   );
   expect(await streamed).toEqual(trace);
   const resume = (position) =>

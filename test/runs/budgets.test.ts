@@ -32,7 +32,7 @@ describe("a run", () => {
       reason: expect.stringContaining("budget.toolCalls"),
     });
     expect(tool.spy).toHaveBeenCalledTimes(5);
-    expect(app.outbox).toEqual([]);
+    expect(app.outbox.filter(({ kind }) => kind === "approval")).toEqual([]);
   });
 
   test("may answer with its last turn and after its last tool call", async () => {

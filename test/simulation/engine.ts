@@ -1,4 +1,4 @@
-import { deliverNotice } from "../../src/channels/notices.ts";
+import { deliverNotice } from "../../src/channels/deliver.ts";
 import type { App, Notify } from "../../src/index.ts";
 import type { RunRef } from "../../src/run/due.ts";
 import { takeStep } from "../../src/run/step.ts";

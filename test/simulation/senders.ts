@@ -1,5 +1,5 @@
 import { appendArrival } from "../../src/run/arrivals.ts";
-import { createRun } from "../../src/run/create.ts";
+import { acceptOccurrence } from "../../src/run/create.ts";
 import type { Runtime } from "../../src/runtime.ts";
 import { receiveWebhook } from "../../src/triggers/intake.ts";
 import { standard } from "../../src/triggers/standard.ts";
@@ -40,11 +40,17 @@ export function sendEvent(world: World, engine: Engine, event: number, plan: Eve
 
 type Receipt = { id?: string; created?: boolean };
 
-function callApi(rt: Runtime, name: string): Promise<Receipt> {
+async function callApi(rt: Runtime, name: string): Promise<Receipt> {
   const agent = rt.agents.get(AGENT);
   if (!agent) throw new Error("The app lacks its agent.");
   const input = { value: name };
-  return createRun(rt, agent, { trigger: { kind: "api" }, input, context: {}, once: [["api", name]] });
+  const { id, outcome } = await acceptOccurrence(rt, agent, {
+    trigger: { kind: "api" },
+    input,
+    context: {},
+    once: [["api", name]],
+  });
+  return { id, created: outcome === "started" };
 }
 
 async function callWebhook(rt: Runtime, name: string): Promise<Receipt> {

@@ -1,0 +1,153 @@
+import { contactOf } from "../approvals/approvers.ts";
+import { LINK_SIGNATURE, linkFor } from "../approvals/links.ts";
+import { loadApproval } from "../approvals/view.ts";
+import { getRun } from "../run/load.ts";
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import type { Change, Check } from "../storage/store.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../util/duration.ts";
+import { describeError, iso } from "../util/text.ts";
+import { backoff, jitter, withTimeout } from "../util/time.ts";
+import { type Outgoing, TryLater } from "./channel.ts";
+import { sendEmail } from "./email/send.ts";
+import { toNotice } from "./notify.ts";
+import { CLAIM_MS, type Job, keepJob, type Queued, queued, type Route } from "./queue.ts";
+import { alertOnce } from "./routes.ts";
+import { refreshCards, sendSlack } from "./slack/send.ts";
+import { sendWebhook } from "./webhook.ts";
+
+const SEND_TIMEOUT_MS = 20 * SECOND;
+const RETRY_MS = { first: 2 * SECOND, max: 15 * MINUTE };
+/** An approval's notice is tried for as long as that is open, and any other for this long. */
+const GIVE_UP_AFTER_MS = 30 * DAY;
+const ALERT_AFTER_MS = 2 * MINUTE;
+const ALERTS_AN_HOUR = 20;
+
+/** Sends a notice apart from its run, so that a slow channel never holds up a decision or fails the run. */
+export async function deliverNotice(rt: Runtime, id: string): Promise<void> {
+  const commit = async (checks: Check[], changes: Change[]): Promise<boolean> =>
+    (await rt.store.commit({ id: crypto.randomUUID(), checks, changes })) === "applied";
+  const [key, claim] = [keys.notice(id), keys.noticeClaim(id)];
+  const [value] = (await rt.store.read({ values: [key] })).values;
+  if (!value) return;
+  const unchanged: Check = { is: "equal", key, value };
+  if (
+    !(await commit(
+      [unchanged, { is: "absent", key: claim }],
+      [{ op: "set", key: claim, value: "sending", ttlMs: CLAIM_MS }],
+    ))
+  )
+    return;
+
+  const stored = queued.parse(JSON.parse(value));
+  const retryAt = await attempt(rt, id, stored);
+  const unclaim: Change = { op: "delete", key: claim };
+  const outcome: Change[] =
+    retryAt === undefined
+      ? [
+          { op: "delete", key },
+          { op: "remove", key: keys.dueNotices, member: id },
+        ]
+      : keepJob(id, { ...stored, failures: stored.failures + 1 }, retryAt);
+  if (await commit([unchanged], [...outcome, unclaim])) {
+    if (retryAt !== undefined) await rt.signal([{ kind: "notice", noticeId: id, at: retryAt }]);
+    return;
+  }
+  // It was queued again meanwhile, and that signal found it claimed.
+  await commit([], [unclaim]);
+  await rt.signal([{ kind: "notice", noticeId: id }]);
+}
+
+/** Resolves to when to try again, if that is needed. */
+async function attempt(
+  rt: Runtime,
+  id: string,
+  { job, queuedAt, failures }: Queued,
+): Promise<number | undefined> {
+  try {
+    if (failures === 0 && (await isFlood(rt, job))) return undefined;
+    await withTimeout(SEND_TIMEOUT_MS, (signal) => perform(rt, id, job, signal));
+    return undefined;
+  } catch (error) {
+    const now = rt.now();
+    const via = "route" in job ? job.route.via : "slack";
+    const cause = describeError(error).replace(LINK_SIGNATURE, "…");
+    if (job.kind !== "approval" && now - queuedAt > GIVE_UP_AFTER_MS) {
+      rt.log("error", "A notice could not be delivered in 30 days, and is dropped.", {
+        notice: id,
+        via,
+        cause,
+      });
+      return undefined;
+    }
+    rt.log("warn", "A notice was not delivered, and will be tried again.", { notice: id, via, cause });
+    if (job.kind !== "alert" && now - queuedAt > ALERT_AFTER_MS) {
+      await alertOnce(
+        rt,
+        ["channel", via],
+        `Notices by ${via} are not getting through, and are being tried again: ${cause}`,
+      );
+    }
+    const told = error instanceof TryLater ? Math.min(error.afterMs, DAY) : 0;
+    return now + jitter(told > 0 ? told : backoff(failures + 1, RETRY_MS.first, RETRY_MS.max));
+  }
+}
+
+/** A bad key fails every run at once, and a thousand alerts say no more than twenty. */
+async function isFlood(rt: Runtime, job: Job): Promise<boolean> {
+  if (job.kind !== "alert" || !job.flood) return false;
+  const hour = iso(rt.now()).slice(0, 13);
+  const key = keys.once(["flood", job.flood, job.route.via, hour]);
+  const changes: Change[] = [{ op: "add", key, amount: 1, limit: ALERTS_AN_HOUR, ttlMs: 2 * HOUR }];
+  if ((await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes })) === "applied") return false;
+  await alertOnce(
+    rt,
+    ["flood", job.flood, hour],
+    `There are more than ${ALERTS_AN_HOUR} alerts about ${job.flood} this hour. The rest are only in the log.`,
+  );
+  return true;
+}
+
+async function perform(rt: Runtime, id: string, job: Job, signal: AbortSignal): Promise<void> {
+  if (job.kind === "cards") return refreshCards(rt, job.approvalId, signal);
+  const outgoing = await prepare(rt, id, job);
+  if (outgoing) await send(rt, outgoing, job.route, signal);
+}
+
+/** Resolves to nothing if there is no longer anything to say. */
+async function prepare(
+  rt: Runtime,
+  id: string,
+  job: Exclude<Job, { kind: "cards" }>,
+): Promise<Outgoing | undefined> {
+  if (job.kind === "alert") return { kind: "alert", id, text: job.text };
+  if (job.kind === "report") return { kind: "report", id, run: await getRun(rt, job.runId) };
+  const { approvalId, occasion, route } = job;
+  const { approval, review } = await loadApproval(rt, approvalId);
+  if (review.closed) return undefined;
+  const name = "person" in route ? route.person : undefined;
+  if (name === undefined) return { kind: "approval", id, occasion, review };
+  const person = contactOf(rt.app, approval, name);
+  return (
+    person && {
+      kind: "approval",
+      id,
+      occasion,
+      review,
+      to: { name, person, link: linkFor(rt, { approvalId, person: name }) },
+    }
+  );
+}
+
+async function send(rt: Runtime, outgoing: Outgoing, route: Route, signal: AbortSignal): Promise<unknown> {
+  switch (route.via) {
+    case "notify":
+      return rt.notify?.(toNotice(outgoing), { signal });
+    case "email":
+      return sendEmail(rt, outgoing, route.address, signal);
+    case "slack":
+      return sendSlack(rt, outgoing, route, signal);
+    case "webhook":
+      return sendWebhook(rt, outgoing, route.url, signal);
+  }
+}

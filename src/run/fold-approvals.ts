@@ -1,0 +1,107 @@
+import { isSatisfied } from "../approvals/rule.ts";
+import { type Closing, type Entry, type EntryOf, moreBudget } from "./entries.ts";
+import { type Approval, type Call, openApprovals, type RunState } from "./state.ts";
+
+type ApprovalEntry = Extract<Entry, { type: `approval.${string}` }>;
+
+export function applyToApproval(state: RunState, entry: ApprovalEntry): void {
+  if (entry.type === "approval.requested") {
+    open(state, entry);
+    return;
+  }
+  const approval = state.approvals.get(entry.id);
+  if (!approval) throw new Error(`The journal has no approval ${entry.id}.`);
+  switch (entry.type) {
+    case "approval.decided":
+      if (!approval.closed) applyDecision(state, approval, entry);
+      return;
+    case "approval.reminded":
+      approval.remindAt = undefined;
+      return;
+    case "approval.escalated":
+      approval.approvers = [...approval.approvers, ...(approval.escalation?.approvers ?? [])];
+      approval.escalation = undefined;
+      approval.escalated = true;
+      return;
+    case "approval.closed":
+      if (!approval.closed) close(state, approval, entry.how);
+      state.unannounced.delete(approval);
+      return;
+  }
+}
+
+function open(state: RunState, entry: EntryOf<"approval.requested">): void {
+  const subject = entry.call === undefined ? undefined : state.calls.get(entry.call);
+  const approval: Approval = {
+    ...entry,
+    subject,
+    // An editor's vote goes with the edit.
+    votes:
+      entry.kind === "action" ? (subject?.votes.filter((name) => entry.approvers.includes(name)) ?? []) : [],
+    editedBy: subject?.editedBy,
+    why: state.messages.findLast(({ role }) => role === "assistant")?.text || undefined,
+  };
+  state.approvals.set(entry.id, approval);
+  if (!subject) {
+    state.budgetAsk = approval;
+    return;
+  }
+  subject.approval = approval;
+  subject.lastAsked = approval;
+  subject.fixed = entry;
+  if (entry.kind === "action") subject.votes = approval.votes;
+  state.actions.add(subject);
+}
+
+function applyDecision(state: RunState, approval: Approval, entry: EntryOf<"approval.decided">): void {
+  const { by, decision, edit } = entry;
+  const { subject } = approval;
+  subject?.decisions.push(entry);
+  if (decision === "approve" && !edit) {
+    approval.votes.push(by);
+    if (!isSatisfied(approval, approval.votes)) return;
+  }
+  const how = edit && !edit.approved ? "edited" : CLOSINGS[decision];
+  close(state, approval, how, how === "approved" && !edit ? approval.votes.join(" and ") : by);
+  if (subject) applyToSubject(subject, entry, how);
+  else if (how === "approved") {
+    const { limit, more } = moreBudget.parse(approval.input);
+    state.granted[limit] += more;
+    state.budgetAsk = undefined;
+  }
+}
+
+const CLOSINGS = {
+  approve: "approved",
+  deny: "denied",
+  answer: "answered",
+  happened: "happened",
+  not_happened: "not_happened",
+} as const;
+
+function applyToSubject(call: Call, { by, edit }: EntryOf<"approval.decided">, how: Closing): void {
+  if (edit) {
+    call.fixed = edit;
+    call.editedBy = by;
+    call.votes = [by];
+  }
+  if (how === "approved") call.approved = true;
+  if (how === "happened" || how === "not_happened") call.verdict = { happened: how === "happened", by };
+}
+
+function close(state: RunState, approval: Approval, how: Closing, by?: string): void {
+  approval.closed = { how, by };
+  if (approval.subject) approval.subject.approval = undefined;
+  state.unannounced.add(approval);
+}
+
+/** Closes an approval that nobody decided. */
+export function lapse(state: RunState, approval: Approval | undefined, at: number): void {
+  if (approval && !approval.closed)
+    close(state, approval, at >= approval.expiresAt ? "expired" : "withdrawn");
+}
+
+export function lapseAll(state: RunState, at: number, kinds?: Approval["kind"][]): void {
+  for (const approval of openApprovals(state))
+    if (!kinds || kinds.includes(approval.kind)) lapse(state, approval, at);
+}

@@ -1,0 +1,68 @@
+import { reportOf } from "../records/report.ts";
+import { creationEffects } from "../run/create.ts";
+import type { Content, Ending } from "../run/entries.ts";
+import { newRunId } from "../run/ids.ts";
+import { type Effects, patiently } from "../run/lease.ts";
+import type { RunState } from "../run/state.ts";
+import type { Runtime } from "../runtime.ts";
+import { blobKeys } from "../storage/keys.ts";
+import { iso, shorten } from "../util/text.ts";
+import { releaseThread } from "./thread.ts";
+
+const HISTORY_CHARS = 24_000;
+const CHARS = { told: 1500, action: 400, answer: 3000, actions: 12_000 };
+
+/**
+ * What must go with the end of a thread's run. Events that reached it too late to be read start the next
+ * run in the same commit, so that none is lost.
+ */
+export async function handOnThread(rt: Runtime, state: RunState, ending: Ending): Promise<Effects> {
+  const { thread, agent, earlier = [] } = state.created;
+  if (!thread) return { changes: [], signals: [] };
+  const history = [...earlier, recount(state, ending)];
+  while (history.length > 1 && history.join("").length > HISTORY_CHARS) history.shift();
+
+  const runId = newRunId(rt.now());
+  const unread = await Promise.all(
+    state.unreadEvents.map(async (event) => ({ ...event, input: await carryOver(rt, event.input, runId) })),
+  );
+  const [first, ...rest] = unread;
+  if (!first) return { changes: [releaseThread(thread, history)], signals: [] };
+  const { trigger, input, context, from, slack } = first;
+  return creationEffects(
+    rt,
+    { runId, agent, trigger, input, context, requester: from, slack, thread, earlier: history },
+    rest,
+  );
+}
+
+/** A run can read only its own stored texts. */
+async function carryOver(rt: Runtime, content: Content, runId: string): Promise<Content> {
+  const { stored } = content;
+  const bytes = stored && (await patiently(rt, () => rt.blobs.get(stored.key)));
+  if (!bytes) return content;
+  const key = blobKeys.stored(runId, stored.key.slice(stored.key.lastIndexOf("/") + 1));
+  await patiently(rt, () => rt.blobs.put(key, bytes));
+  return { ...content, stored: { ...stored, key } };
+}
+
+/** A run in brief, for those after it. What it did comes from its report, not from its own word. */
+function recount(state: RunState, { status, output, reason }: Ending): string {
+  const { done, uncertain } = reportOf(state);
+  const call = ({ tool, input }: { tool: string; input: unknown }): string =>
+    `${tool} ${shorten(JSON.stringify(input), CHARS.action)}`;
+  const actions = [
+    ...uncertain.map((each) => `May or may not have happened: ${call(each)}`),
+    ...done.map((each) => `Done: ${call(each)} -> ${shorten(each.evidence, CHARS.action)}`),
+  ];
+  return [
+    `Run of ${iso(state.created.at)}, ${status}${reason ? `: ${shorten(reason, CHARS.action)}` : ""}`,
+    ...[state.created.input.text, ...state.heard.slice(-3)].map(
+      (text) => `Told: ${shorten(text, CHARS.told)}`,
+    ),
+    shorten(actions.join("\n"), CHARS.actions),
+    output && `Answer: ${shorten(output, CHARS.answer)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

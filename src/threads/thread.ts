@@ -1,0 +1,35 @@
+import { z } from "zod";
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import type { Change, Check } from "../storage/store.ts";
+import { DAY } from "../util/duration.ts";
+
+const HISTORY_LASTS_MS = 90 * DAY;
+
+/** An open run holds its thread, and carries the history in its own journal until it ends. */
+const stored = z.object({ openRun: z.string().optional(), history: z.array(z.string()).optional() });
+
+export interface Thread extends z.infer<typeof stored> {
+  /** Fails once a run of the thread has begun or ended. */
+  unchanged: Check;
+}
+
+export async function readThread({ store }: Runtime, thread: string): Promise<Thread> {
+  const key = keys.thread(thread);
+  const [value] = (await store.read({ values: [key] })).values;
+  if (!value) return { unchanged: { is: "absent", key } };
+  return { ...stored.parse(JSON.parse(value)), unchanged: { is: "equal", key, value } };
+}
+
+export const holdThread = (thread: string, openRun: string): Change => ({
+  op: "set",
+  key: keys.thread(thread),
+  value: JSON.stringify({ openRun }),
+});
+
+export const releaseThread = (thread: string, history: string[]): Change => ({
+  op: "set",
+  key: keys.thread(thread),
+  value: JSON.stringify({ history }),
+  ttlMs: HISTORY_LASTS_MS,
+});

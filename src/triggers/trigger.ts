@@ -1,0 +1,17 @@
+import { z } from "zod";
+
+/** What started a run, or joined one. It is stored in the journal. */
+export const trigger = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("api") }),
+  z.object({ kind: z.literal("webhook"), name: z.string(), id: z.string(), topic: z.string().optional() }),
+]);
+export type Trigger = z.infer<typeof trigger>;
+
+/** Where in Slack an event came from. A slash command has a channel, but no thread or message. */
+export const slackOrigin = z.object({
+  channel: z.string(),
+  /** The thread to reply in: the message's own `ts`, if it began one. */
+  threadTs: z.string().optional(),
+  ts: z.string().optional(),
+});
+export type SlackOrigin = z.infer<typeof slackOrigin>;
