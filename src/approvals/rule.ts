@@ -101,9 +101,9 @@ export function readRule(given: unknown, { people, now, requester }: Circumstanc
   const eligible = (who: Identity): boolean =>
     !(rule.notRequester && requester) || surelyDifferent(who, requester);
   let first = named.filter(eligible);
-  let later = distinct(people, [...rule.approvers, ...(rule.escalate?.to ?? [])])
-    .slice(named.length)
-    .filter(eligible);
+  let later = distinct(people, rule.escalate?.to).filter(
+    (who) => eligible(who) && !named.some((each) => samePerson(each, who)),
+  );
   if (first.length < rule.quorum) [first, later] = [[...first, ...later], []];
   if (first.length < rule.quorum) {
     throw new SetupError(
@@ -131,9 +131,9 @@ export function readRule(given: unknown, { people, now, requester }: Circumstanc
   };
 }
 
-/** Each person once, in the order of their first mention, however they are written. */
-function distinct(people: Circumstances["people"], given: Approver[]): Identity[] {
-  const found: Identity[] = [];
+/** Each person once, however they are written. */
+function distinct(people: Circumstances["people"], given: Approver[] = []): Identity[] {
+  let found: Identity[] = [];
   for (const approver of given) {
     if (typeof approver === "string" && approver !== OPERATOR && !Object.hasOwn(people, approver)) {
       throw new SetupError(
@@ -141,7 +141,9 @@ function distinct(people: Circumstances["people"], given: Approver[]): Identity[
       );
     }
     const who = identify(people, typeof approver === "string" ? { name: approver } : approver);
-    if (!found.some((each) => samePerson(each, who))) found.push(who);
+    // One mention with two addresses shows that two earlier ones are the same person.
+    const same = found.filter((each) => samePerson(each, who));
+    found = [...found.filter((each) => !same.includes(each)), Object.assign({}, who, ...same)];
   }
   return found;
 }
