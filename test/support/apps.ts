@@ -6,7 +6,13 @@ import { z } from "zod";
 export const PEOPLE = { lead: { email: "lead@shop.example" }, finance: {}, intern: {} };
 
 /** An in-memory app with one agent, "clerk", on a scripted model. `seen` holds what the model was sent. */
-export async function clerk({ script = ["Done."], price = undefined, notify = undefined, ...options }) {
+export async function clerk({
+  script = ["Done."],
+  price = undefined,
+  notify = undefined,
+  people = PEOPLE,
+  ...options
+}) {
   const seen = [];
   const model = scriptedModel(
     (turn) => {
@@ -17,7 +23,7 @@ export async function clerk({ script = ["Done."], price = undefined, notify = un
   );
   const app = await testApp(
     defineApp({
-      people: PEOPLE,
+      people,
       notify,
       agents: [agent({ name: "clerk", model, instructions: "Help.", ...options })],
     }),
