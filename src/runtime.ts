@@ -1,19 +1,15 @@
-import { readStoredTool } from "./calls/read-stored.ts";
+import { platformSecrets, type Redact, redactJson, redactor } from "./boundaries/redact.ts";
 import type { Mailer, SlackSettings } from "./channels/channel.ts";
 import type { Notify } from "./channels/notify.ts";
 import { checkReachable } from "./channels/reachable.ts";
-import type { Agent } from "./definitions/agent.ts";
 import type { App } from "./definitions/app.ts";
-import { type Env, SetupError } from "./definitions/setup-error.ts";
-import type { Tool } from "./definitions/tool.ts";
-import type { ModelClient, ToolSpec } from "./model/model.ts";
+import { type ConnectedModel, type ReadyAgent, readyAgent } from "./definitions/ready-agent.ts";
+import type { Env } from "./definitions/setup-error.ts";
 import { type JournalCache, journalCache } from "./run/journal.ts";
 import type { Blobs } from "./storage/blobs.ts";
 import type { Store } from "./storage/store.ts";
 import type { Webhook } from "./triggers/webhook.ts";
-import { shortDigest } from "./util/hash.ts";
 import type { Log } from "./util/log.ts";
-import { byteLength } from "./util/text.ts";
 
 /** Asks for a run to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
 export type Signal =
@@ -40,24 +36,28 @@ export interface Services {
   parallelReads: number;
 }
 
-/** An agent with its model connected, and with what every turn needs worked out once. */
-export interface ReadyAgent extends Agent {
-  client: ModelClient;
-  toolsByName: Map<string, Tool<unknown>>;
-  offered: { specs: ToolSpec[]; bytes: number; digest: string };
-}
+export type { ConnectedModel, ReadyAgent };
 
 export interface Runtime extends Services {
   app: App;
+  /** Hides the secrets that are the same for every run. */
+  redact: Redact;
   agents: Map<string, ReadyAgent>;
   hooks: Map<string, { agent: ReadyAgent; hook: Webhook<unknown> }>;
   journals: JournalCache;
 }
 
 export function createRuntime(app: App, env: Env, services: Services): Runtime {
-  const agents = app.agents.map((agent) => prepare(agent, env, services));
+  const agents = app.agents.map((agent) => readyAgent(agent, env, services));
+  const secrets = app.agents.flatMap((agent) =>
+    Object.values(agent.secrets).filter((each) => typeof each === "string"),
+  );
+  const redact = redactor([...secrets, ...platformSecrets(env)]);
   const rt: Runtime = {
     ...services,
+    log: (level, message, fields) =>
+      services.log(level, redact(message), fields && redactJson(fields, redact)),
+    redact,
     app,
     agents: new Map(agents.map((agent) => [agent.name, agent])),
     hooks: new Map(agents.flatMap((agent) => agent.on.map((hook) => [hook.name, { agent, hook }] as const))),
@@ -65,23 +65,4 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
   };
   checkReachable(rt);
   return rt;
-}
-
-function prepare(agent: Agent, env: Env, services: Services): ReadyAgent {
-  const client = agent.model.connect(env);
-  const oneToken = { input: 1, cachedInput: 0, cacheWrite: 0, output: 1 };
-  if (agent.budget.needsPrice && client.cost(oneToken, services.now()) === null) {
-    throw new SetupError(
-      `agent "${agent.name}": a usd budget can't be kept, since the price of "${agent.model.name}" is unknown. ` +
-        `Give it, in USD a million tokens: openai("${agent.model.name}", { price: { input: 1, output: 4 } }).`,
-    );
-  }
-  const tools = [...agent.tools, readStoredTool(services.blobs)];
-  const specs = tools.map((tool) => tool.spec);
-  return {
-    ...agent,
-    client,
-    toolsByName: new Map(tools.map((tool) => [tool.name, tool])),
-    offered: { specs, bytes: byteLength(JSON.stringify(specs)), digest: shortDigest(specs) },
-  };
 }

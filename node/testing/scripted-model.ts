@@ -59,7 +59,16 @@ export function scriptedModel(
 
 /** The same app, with every agent on another model. */
 export function withModel(app: App, model: Model): App {
-  return { ...app, agents: app.agents.map((agent) => ({ ...agent, model })) };
+  return {
+    ...app,
+    agents: app.agents.map((agent) => ({
+      ...agent,
+      model,
+      fallbackModel: undefined,
+      summaryModel: undefined,
+      roles: agent.roles.map((role) => ({ ...role, model: undefined })),
+    })),
+  };
 }
 
 function pick(

@@ -25,6 +25,7 @@ export function askPerson<Context = AnyContext>({
     ...given,
     input,
     effect: "read",
+    private: false,
     approval: who ?? true,
     // An answer ends the call, so this is reached only if the rule says false.
     run: () => "There is nobody to ask.",

@@ -5,10 +5,10 @@ import { options } from "../definitions/check.ts";
 import { OPERATOR } from "../people/identity.ts";
 import { arrivalEffects, commitIf } from "../run/arrivals.ts";
 import { decision, type EntryOf } from "../run/entries.ts";
+import { scopeOf } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { digestOf } from "../util/hash.ts";
-import { validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError } from "../util/text.ts";
 import { mayDecide } from "./approvers.ts";
@@ -111,12 +111,9 @@ async function judgeEdit(
 ): Promise<EntryOf<"approval.decided">["edit"]> {
   const call = approval.subject;
   if (!call || digestOf(input) === digestOf(approval.input)) return undefined;
-  const { runId, agent: name, context } = run.state.created;
-  const agent = rt.agents.get(name);
-  const parsed = agent && (await validate(agent.context, context));
-  if (!agent || !parsed?.ok)
-    throw new Refusal("invalid_input", "The agent has changed, so this call can't be edited.");
-  const scope = { rt, runId, agent, context: parsed.value, created: run.state.created };
+  const scope = await scopeOf(rt, run);
+  if (typeof scope === "string") throw new Refusal("invalid_input", `This call can't be edited. ${scope}`);
+  await scope.secrets.learnAll();
   try {
     const checked = await checkInput(scope, call, input);
     const judged = isBarred(checked) ? checked : await checkAllowed(scope, checked);

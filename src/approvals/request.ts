@@ -3,7 +3,7 @@ import type { EntryOf, Fixed, Wait } from "../run/entries.ts";
 import { approvalId } from "../run/ids.ts";
 import type { Lease } from "../run/lease.ts";
 import type { Approval } from "../run/state.ts";
-import type { Turn } from "../run/turn.ts";
+import { RunEnds, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Terms } from "./rule.ts";
@@ -12,15 +12,21 @@ type Subject = Pick<EntryOf<"approval.requested">, "kind" | "tool" | "call" | "p
 
 /** Opens an approval. Its notices are queued in the same commit, so that none is lost. */
 export function requestApproval(
-  { rt, lease, runId }: Turn,
+  { rt, lease, runId, agent }: Turn,
   { fixed, ...subject }: Subject,
   terms: Terms,
 ): void {
+  if (agent.unattended) {
+    throw new RunEnds({
+      status: "failed",
+      reason: `The agent is unattended, and would have had to wait: ${describeNeed(subject.kind, subject.tool, terms.approvers)}`,
+    });
+  }
   const id = approvalId(runId, lease.state.approvals.size + 1);
-  const { input, transformed, digest } = fixed;
+  const { input, transformed, files, digest } = fixed;
   const { changes, signals } = approvalNotices(rt, lease.state, { id, ...terms }, "new", terms.approvers);
   lease.propose(
-    { type: "approval.requested", id, ...subject, input, transformed, digest, ...terms },
+    { type: "approval.requested", id, ...subject, input, transformed, files, digest, ...terms },
     { changes: [...changes, { op: "insert", key: keys.asking, member: runId }], signals },
   );
 }

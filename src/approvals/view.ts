@@ -1,7 +1,6 @@
 import { type Done, reportOf } from "../records/report.ts";
-import { readTrace } from "../records/trace.ts";
-import { type Preview, parseEntry } from "../run/entries.ts";
-import { fold } from "../run/fold.ts";
+import { loadWholeState } from "../records/trace.ts";
+import type { Preview } from "../run/entries.ts";
 import { parseApprovalId } from "../run/ids.ts";
 import type { Approval, RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
@@ -77,8 +76,7 @@ export function reviewOf(rt: Runtime, state: RunState, approval: Approval): Revi
   return {
     approval: approvalView(state, approval),
     description:
-      approval.subject &&
-      rt.agents.get(state.created.agent)?.toolsByName.get(approval.tool)?.spec.description,
+      approval.subject && rt.agents.get(state.created.agent)?.kit.tools.get(approval.tool)?.spec.description,
     why: approval.why,
     editedBy: approval.editedBy,
     done: reportOf(state).done,
@@ -92,7 +90,7 @@ export async function loadApproval(
   id: string,
 ): Promise<{ state: RunState; approval: Approval; review: Review }> {
   const runId = parseApprovalId(id)?.runId;
-  const state = runId ? fold((await readTrace(rt, runId)).lines.map(parseEntry)) : undefined;
+  const state = runId ? await loadWholeState(rt, runId) : undefined;
   const approval = state?.approvals.get(id);
   if (!state || !approval) throw noSuchApproval();
   return { state, approval, review: reviewOf(rt, state, approval) };

@@ -5,15 +5,14 @@ import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
 import { digestOf } from "../util/hash.ts";
 import { fromNanos } from "./money.ts";
 
-/** A run's limits, with what people have granted it since. */
-export function limitsOf({ agent: { budget }, lease }: Turn): Record<RunLimit, number> {
-  const { usd, turns, toolCalls, time } = lease.state.granted;
-  return {
-    usd: budget.usd + usd,
-    turns: budget.turns + turns,
-    toolCalls: budget.toolCalls + toolCalls,
-    time: budget.time + time,
-  };
+/** A run's limits: its agent's or its parent's grant, plus what people have granted, less what its children hold. */
+export function limitsOf({ agent: { budget }, state }: Turn): Record<RunLimit, number> {
+  const limits = { ...state.granted, time: budget.time + state.granted.time };
+  for (const limit of ["usd", "turns", "toolCalls"] as const) {
+    limits[limit] += (state.created.parent?.grant ?? budget)[limit];
+    for (const { ended, grant } of state.children) if (!ended) limits[limit] -= grant[limit];
+  }
+  return limits;
 }
 
 export function outOfTime(turn: Turn): string | undefined {
@@ -39,7 +38,7 @@ export function atLimit(turn: Turn, limit: RunLimit, reason: string): Move {
     requester: created.requester,
   });
   const more = agent.budget[limit];
-  if (!terms || more === 0) return stop(why);
+  if (!terms || more === 0 || created.parent) return stop(why);
   const spent = {
     usd: fromNanos(used.nanos ?? 0),
     turns: used.turns,

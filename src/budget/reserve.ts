@@ -1,3 +1,4 @@
+import type { Prompt } from "../run/call-model.ts";
 import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
 import { atLimit, limitsOf, outOfTime } from "./ask.ts";
 import { dayOf, roomInDay, takeFromDay, waitForOthers, waitForTomorrow } from "./daily.ts";
@@ -5,7 +6,7 @@ import { formatUsd } from "./money.ts";
 import { planRequest } from "./worst-case.ts";
 
 /** Stores the reservation for one model call. Resolves to a move if the call can't be made now. */
-export async function reserveRequest(turn: Turn, instructions: string): Promise<Move | undefined> {
+export async function reserveRequest(turn: Turn, prompt: Prompt): Promise<Move | undefined> {
   const { lease } = turn;
   const { turns } = limitsOf(turn);
   if (lease.state.used.turns >= turns) return atLimit(turn, "turns", `It used all ${turns} of budget.turns.`);
@@ -20,7 +21,7 @@ export async function reserveRequest(turn: Turn, instructions: string): Promise<
 
   const day = dayOf(turn);
   const refusedOnce = turn.dayRoomNanos !== undefined;
-  const plan = planRequest(turn, instructions);
+  const plan = planRequest(turn, prompt);
   if (!plan.fits) {
     if (plan.limit === "usd") return atLimit(turn, "usd", plan.reason);
     return day && refusedOnce ? waitForTomorrow(turn, day) : stop(plan.reason);

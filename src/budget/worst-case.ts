@@ -1,14 +1,9 @@
-import type { Message } from "../model/model.ts";
+import type { Prompt } from "../run/call-model.ts";
 import type { EntryOf } from "../run/entries.ts";
-import type { RunState } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
-import { shortDigest } from "../util/hash.ts";
-import { byteLength } from "../util/text.ts";
 import { limitsOf } from "./ask.ts";
 import { formatUsd, fromNanos, toNanos } from "./money.ts";
 
-/** Tokens that a provider's template adds around the text. */
-const FRAMING = { request: 128, message: 16 };
 /** Below these, a reply is likely to be cut off. A run that can wait for tomorrow asks for more. */
 const MIN_OUTPUT_TOKENS = { now: 256, ratherThanWait: 1024 };
 
@@ -17,24 +12,27 @@ export type Plan =
       fits: true;
       request: Pick<
         EntryOf<"model.requested">,
-        "model" | "usd" | "inputTokens" | "outputTokens" | "preamble"
+        "model" | "modelId" | "purpose" | "usd" | "inputTokens" | "outputTokens" | "preamble"
       >;
     }
   | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd"; reason: string };
 
 /** Sizes the next model call so that even its worst case stays within every limit in money. */
-export function planRequest(turn: Turn, instructions: string): Plan {
+export function planRequest(
+  turn: Turn,
+  { model, purpose, preamble, inputTokens, outputTokens }: Prompt,
+): Plan {
   const { rt, lease, agent, dayRoomNanos } = turn;
-  const { budget, client, offered } = agent;
-  const preamble = shortDigest([instructions, offered.digest]);
-  const inputTokens = boundInput(lease.state, preamble, () => byteLength(instructions) + offered.bytes);
+  const { budget } = agent;
   const now = rt.now();
   const price = (output: number, cacheWrite: number): number | null =>
-    client.cost({ input: inputTokens, cachedInput: 0, cacheWrite, output }, now);
+    model.client.cost({ input: inputTokens, cachedInput: 0, cacheWrite, output }, now);
   const request = {
-    model: agent.model.name,
+    model: model.name,
+    modelId: model.id,
+    purpose,
     inputTokens,
-    outputTokens: budget.perStep.outputTokens,
+    outputTokens: Math.min(outputTokens, budget.perStep.outputTokens),
     preamble,
   };
 
@@ -79,22 +77,4 @@ export function planRequest(turn: Turn, instructions: string): Plan {
     fits: true,
     request: { ...request, usd: fromNanos(input + Math.round(request.outputTokens * perToken)) },
   };
-}
-
-/** No token is shorter than a byte, so the last count plus the bytes added since is an upper bound. */
-function boundInput(
-  { counted, messages, inbox }: RunState,
-  preamble: string,
-  preambleBytes: () => number,
-): number {
-  let tokens = counted?.tokens ?? FRAMING.request;
-  if (counted?.preamble !== preamble) tokens += preambleBytes();
-  for (const message of messages.slice(counted?.messages ?? 0)) tokens += boundMessage(message);
-  for (const text of inbox) tokens += boundMessage({ role: "user", text });
-  return tokens;
-}
-
-function boundMessage(message: Message): number {
-  const calls = message.role === "assistant" ? JSON.stringify(message.calls) : "";
-  return FRAMING.message + byteLength(message.text + calls);
 }

@@ -1,3 +1,4 @@
+import { changesWorld } from "../definitions/tool.ts";
 import type { NewEntry } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
@@ -37,7 +38,7 @@ export function afterHarmlessError(call: Call, error: unknown, now: number): New
 
 /** What follows a throw or a timeout in `run`. */
 export function afterRunError(call: Call, error: unknown, now: number): NewEntry {
-  if (call.effect === "read" || isToolError(error)) return afterHarmlessError(call, error, now);
+  if (!changesWorld(call.effect) || isToolError(error)) return afterHarmlessError(call, error, now);
   const cause = describeError(error);
   if (call.effect === "write") return { type: "call.unknown", call: call.id, cause };
   return delayedEntry(call, cause, nextTryAt(call, now), { counts: true, mayHaveLanded: true });

@@ -8,7 +8,7 @@ export function finishedEntry(
   outcome: Outcome,
   content: Content,
   confirmedBy?: string,
-): NewEntry {
+): Extract<NewEntry, { type: "call.finished" }> {
   // A repeated write is a repeat even though each gets a new reference back.
   const told = call.write && outcome === "done" ? null : content.text;
   const fingerprint = shortDigest([call.tool, call.fixed?.input ?? call.arguments, told]).slice(0, 16);

@@ -1,10 +1,15 @@
 import { readRule, type Terms } from "../approvals/rule.ts";
+import { ruleOf } from "../boundaries/permission.ts";
+import { kitOf } from "../capabilities/kit.ts";
+import { cleanPath } from "../files/files.ts";
+import { infoOf } from "../files/ref.ts";
 import type { Fixed, Outcome } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
+import type { Scope } from "../run/turn.ts";
 import { digestOf } from "../util/hash.ts";
 import { parseJson, validate } from "../util/json.ts";
 import { describeError, shorten } from "../util/text.ts";
-import { callHook, type Judged, type Scope } from "./invoke.ts";
+import { callHook, type Judged } from "./invoke.ts";
 
 /** Why a call may not run. `text` is for the model, or for the person who edited the call. */
 export interface Barred {
@@ -17,11 +22,12 @@ export const isBarred = (result: Judged | Barred): result is Barred => "outcome"
 const invalid = (text: string): Barred => ({ outcome: "invalid", text: shorten(text, 4000) });
 
 /** The exact call. Its digest holds the call's id, so that an approval can't serve for an equal call. */
-export function fix({ runId }: Scope, { call, input, transformed }: Judged): Fixed {
+export function fix({ runId }: Scope, { call, input, transformed, files }: Judged): Fixed {
   return {
     input,
     transformed,
-    digest: digestOf({ runId, call: call.id, tool: call.tool, input, transformed }),
+    files,
+    digest: digestOf({ runId, call: call.id, tool: call.tool, input, transformed, files }),
   };
 }
 
@@ -31,6 +37,8 @@ export async function checkArguments(scope: Scope, call: Call): Promise<Judged |
     const judged = await checkInput(scope, call, call.fixed.input);
     if (isBarred(judged)) return invalid(`The tool changed while this call waited. ${judged.text}`);
     if (fix(scope, judged).digest === call.fixed.digest) return judged;
+    if (digestOf(judged.files) !== digestOf(call.fixed.files))
+      return invalid("A file changed after this call was approved with it.");
     return invalid(
       "The tool changed while this call waited, and would now get other arguments than were approved.",
     );
@@ -45,42 +53,62 @@ export async function checkArguments(scope: Scope, call: Call): Promise<Judged |
 }
 
 export async function checkInput(scope: Scope, call: Call, given: unknown): Promise<Judged | Barred> {
-  const { agent } = scope;
-  const tool = agent.toolsByName.get(call.tool);
-  if (!tool) {
-    return invalid(
-      `There is no tool named "${call.tool}". The tools are: ${[...agent.toolsByName.keys()].join(", ")}.`,
-    );
-  }
-  const checked = await validate(tool.input, given);
-  if (!checked.ok) return invalid(`The arguments do not fit ${tool.name}:\n${checked.problem}`);
+  const { agent, state } = scope;
+  const { tools } = kitOf(scope);
+  const tool = tools.get(call.tool);
+  if (!tool)
+    return invalid(`There is no tool named "${call.tool}". The tools are: ${[...tools.keys()].join(", ")}.`);
   const context =
     tool.context && tool.context !== agent.context
-      ? await validate(tool.context, scope.created.context)
+      ? await validate(tool.context, state.created.context)
       : ({ ok: true, value: scope.context } as const);
   if (!context.ok) return invalid(`This run's context does not fit ${tool.name}:\n${context.problem}`);
+
+  // Last, so that neither the model nor an edit can set a bound argument.
+  const bound = Object.entries(tool.bind ?? {}).map(([key, from]) => [key, from(context.value)]);
+  const checked = await validate(
+    tool.input,
+    bound.length > 0 ? { ...Object(given), ...Object.fromEntries(bound) } : given,
+  );
+  if (!checked.ok) return invalid(`The arguments do not fit ${tool.name}:\n${checked.problem}`);
   const { json: input, value, transformed } = checked;
-  return { call, tool, input, value, transformed, context: context.value };
+
+  const paths = tool.artifacts?.(value).map(cleanPath);
+  const missing = paths?.find((path) => !state.files.has(path));
+  if (missing) return invalid(`There is no file ${missing}.`);
+  const files =
+    paths &&
+    Object.fromEntries(
+      [...state.files].flatMap(([path, ref]) => (paths.includes(path) ? [[path, infoOf(path, ref)]] : [])),
+    );
+  return { call, tool, input, value, transformed, files, context: context.value };
 }
 
 /** Only `true` allows, so that a rule that forgets to return fails closed. */
 export async function checkAllowed(scope: Scope, judged: Judged): Promise<Judged | Barred> {
-  const { allow, name } = judged.tool;
-  const answer = allow ? await callHook(scope, judged, allow) : true;
+  const { allow, name, effect } = judged.tool;
+  let answer = allow ? await callHook(scope, judged, allow) : true;
+  for (const capability of scope.agent.use) {
+    if (answer !== true || !capability.beforeTool) continue;
+    answer = await callHook(
+      scope,
+      judged,
+      (input, call) => capability.beforeTool?.(call, { tool: name, effect, input }) ?? false,
+    );
+  }
   if (answer === true) return judged;
-  return { outcome: "refused", text: `This call to ${name} is not allowed.${reasonIn(answer)}` };
+  return { outcome: "refused", text: `This call to ${name} is not allowed.${reasonIn(scope, answer)}` };
 }
 
-export const reasonIn = (answer: unknown): string =>
-  typeof answer === "string" && answer ? ` ${shorten(answer, 2000)}` : "";
+export const reasonIn = ({ secrets }: Scope, answer: unknown): string =>
+  typeof answer === "string" && answer ? ` ${shorten(secrets.redact(answer), 2000)}` : "";
 
 /** Null if the call needs no approval. */
 export async function ruleFor(scope: Scope, judged: Judged): Promise<Terms | null> {
-  const { approval } = judged.tool;
-  const given = typeof approval === "function" ? await callHook(scope, judged, approval) : approval;
-  return readRule(given, {
-    people: scope.rt.app.people,
-    now: scope.rt.now(),
-    requester: scope.created.requester,
+  const { rt, state } = scope;
+  return readRule(await ruleOf(scope, judged), {
+    people: rt.app.people,
+    now: rt.now(),
+    requester: state.created.requester,
   });
 }

@@ -2,7 +2,6 @@ import { z } from "zod";
 import { type Tool, tool } from "../definitions/tool.ts";
 import type { Blobs } from "../storage/blobs.ts";
 import { blobKeys } from "../storage/keys.ts";
-import { StorageError } from "../storage/store.ts";
 import { byteLength, KB, MB, utf8 } from "../util/text.ts";
 import { READ_STORED, wholeCharacters } from "./stored-text.ts";
 import { ToolError } from "./tool-error.ts";
@@ -20,6 +19,7 @@ export function readStoredTool(blobs: Blobs): Tool<unknown> {
     name: READ_STORED,
     description: "Read more of a text that was too large to show, by the id given with its start.",
     effect: "read",
+    private: false,
     input: z.object({
       id: z.string().regex(/^[0-9a-f]{16}$/),
       offset: z.number().min(0).max(1e9).default(0).describe("In bytes."),
@@ -40,8 +40,6 @@ export function readStoredTool(blobs: Blobs): Tool<unknown> {
       const lead = Math.min(LEAD_BYTES, match - from, Math.floor(size / 4));
       return `[Found at byte ${match}.]\n${await page(read, match - lead, size)}`;
     },
-    classify: (error) =>
-      error instanceof StorageError ? new ToolError(error.message, { retryAfter: "30s" }) : undefined,
   });
 }
 

@@ -1,9 +1,12 @@
 import { requestApproval, waitFor } from "../approvals/request.ts";
 import { isSatisfied } from "../approvals/rule.ts";
 import { outOfCalls, outOfTime } from "../budget/ask.ts";
+import { kitOf } from "../capabilities/kit.ts";
+import { awaitChild } from "../children/family.ts";
+import { changesWorld } from "../definitions/tool.ts";
 import type { NewEntry, Outcome, Wait } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
-import type { Turn } from "../run/turn.ts";
+import { RunEnds, type Turn } from "../run/turn.ts";
 import { HOUR } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { afterCrash, afterHarmlessError } from "./failure.ts";
@@ -48,6 +51,10 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
   }
   const answered = call.decisions.find(({ decision }) => decision === "answer");
   if (answered) return finishedEntry(call, "done", { text: `${answered.by} answered: ${answered.answer}` });
+  if (call.child) {
+    const next = await awaitChild(turn, call, call.child);
+    return "type" in next ? next : { is: "waiting", wait: next };
+  }
   // This worker waits for whatever it starts, so a running call is a lost worker's.
   if (call.phase === "running") return afterCrash(call, now);
   if (call.phase === "unknown") {
@@ -66,6 +73,7 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
   try {
     return await passGate(turn, call, ahead);
   } catch (error) {
+    if (error instanceof RunEnds) throw error;
     turn.rt.log("error", "A tool's rule threw.", {
       runId: turn.runId,
       tool: call.tool,
@@ -76,9 +84,8 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
 }
 
 function obstacleTo(turn: Turn, call: Call, ahead: Ahead): [Outcome, string] | undefined {
-  const { rt, lease, agent } = turn;
-  const { state } = lease;
-  const tool = agent.toolsByName.get(call.tool);
+  const { rt, state } = turn;
+  const tool = kitOf(turn).tools.get(call.tool);
   const denial = call.decisions.find(({ decision }) => decision === "deny");
   if (denial)
     return [
@@ -104,7 +111,7 @@ function obstacleTo(turn: Turn, call: Call, ahead: Ahead): [Outcome, string] | u
   }
   if (call.timesCleared > MAX_RERUNS)
     return ["failed", `Error: it did not happen in ${call.timesCleared} tries: ${call.cause}`];
-  if (state.steered && !(tool?.effect === "read" && tool.approval === false)) {
+  if (state.steered && !(tool?.effect === "read" && tool.approval === false && !call.lastAsked)) {
     return [
       "skipped",
       "Not run: a new message changed the request. Read it, and call again if this is still needed.",
@@ -124,6 +131,16 @@ async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing 
   const checked = await checkArguments(turn, call);
   const judged = isBarred(checked) ? checked : await checkAllowed(turn, checked);
   if (isBarred(judged)) return notDoneEntry(call, judged.outcome, judged.text);
+  if (
+    turn.agent.mode === "suggest" &&
+    changesWorld(judged.tool.effect) &&
+    call.uncertainSince === undefined
+  ) {
+    return {
+      ...finishedEntry(call, "proposed", { text: "Not run: it is recorded as a proposal." }),
+      input: judged.input,
+    };
+  }
   if (call.firstStartedAt === undefined && ahead.callsLeft <= 0) {
     return notDoneEntry(call, "over_budget", outOfCalls(turn));
   }

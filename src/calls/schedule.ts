@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import { limitsOf } from "../budget/ask.ts";
+import { kitOf } from "../capabilities/kit.ts";
 import type { NewEntry, Wait } from "../run/entries.ts";
-import type { Call } from "../run/state.ts";
 import { LOOK, type Move, NEXT_STEP, type Turn } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
-import { proposeIntent, runRead, runWrite } from "./execute.ts";
+import { execute, proposeIntent } from "./execute.ts";
 import { afterHarmlessError, delayedEntry } from "./failure.ts";
 import { notDoneEntry } from "./finish.ts";
 import { reasonIn } from "./gate.ts";
@@ -22,6 +22,7 @@ export async function workOnCalls(turn: Turn): Promise<Move> {
   if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
   if (turn.did === "tool calls" && rt.now() - turn.startedAt > LONG_STEP_MS) return NEXT_STEP;
 
+  await turn.secrets.learnAll();
   const { ready, waits } = await reviewCalls(turn);
   if (ready.length > 0) {
     await start(turn, ready);
@@ -30,8 +31,6 @@ export async function workOnCalls(turn: Turn): Promise<Move> {
   const [wait] = waits.sort((a, b) => a.until - b.until);
   return wait ? { to: "park", wait } : LOOK;
 }
-
-const isRead = ({ agent }: Turn, call: Call): boolean => agent.toolsByName.get(call.tool)?.effect === "read";
 
 /**
  * Goes through the calls in the model's order. Reads next to each other may start together, and a write
@@ -43,26 +42,31 @@ async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[]
   const ahead: Ahead = { halted: false, callsLeft: limitsOf(turn).toolCalls - state.used.toolCalls };
   const ready: Judged[] = [];
   const waits: Wait[] = [];
-  const unfinished = { calls: 0, writes: 0 };
+  const unfinished = { calls: 0, writes: 0, local: 0 };
 
   for (const call of state.calls.values()) {
-    const read = isRead(turn, call);
+    const tool = kitOf(turn).tools.get(call.tool);
+    const read = tool?.effect === "read";
     const mayStart = (read ? unfinished.writes : unfinished.calls) === 0;
-    // Without this, a turn of n writes would run their rules n² times.
-    if (mayStart || !turn.passedGate.has(call)) {
+    // A call ahead may still write the file that this one names, or load its tool, or approve the plan.
+    const dependsOnThem = !call.fixed && (tool?.artifacts || unfinished.local > 0);
+    // Without `passedGate`, a turn of n writes would run their rules n² times.
+    if (mayStart || !(dependsOnThem || turn.passedGate.has(call))) {
       const standing = await review(turn, call, ahead);
       if (standing.is === "waiting") waits.push(standing.wait);
       if (standing.is === "ready") turn.passedGate.add(call);
       if (standing.is === "ready" && mayStart) ready.push(standing.judged);
     }
     if (call.finished) {
-      if (!read && call.finished.outcome !== "done") ahead.undone ??= call;
+      if (!read && call.finished.outcome !== "done" && call.finished.outcome !== "proposed")
+        ahead.undone ??= call;
       if (call.lastAsked?.kind === "question") ahead.undone ??= call;
       if (call.finished.outcome === "unknown") ahead.halted = true;
     } else {
       if (call.firstStartedAt === undefined) ahead.callsLeft--;
       unfinished.calls++;
       if (!read) unfinished.writes++;
+      if (tool?.effect === "local") unfinished.local++;
     }
   }
   return { ready, waits };
@@ -79,9 +83,7 @@ async function start(turn: Turn, ready: Judged[]): Promise<void> {
   for (const judged of starting) proposeIntent(turn, judged);
   if ((await lease.commit()) !== "applied") return;
   turn.did = "tool calls";
-  await together.map(starting, (judged) =>
-    (judged.tool.effect === "read" ? runRead : runWrite)(turn, judged),
-  );
+  await together.map(starting, (judged) => execute(turn, judged));
 }
 
 async function lastChecks(turn: Turn, judged: Judged): Promise<NewEntry | undefined> {
@@ -91,7 +93,11 @@ async function lastChecks(turn: Turn, judged: Judged): Promise<NewEntry | undefi
     try {
       const answer = await callHook(turn, judged, tool.recheck);
       if (answer !== true)
-        return notDoneEntry(call, "skipped", `Not run: it was checked again and skipped.${reasonIn(answer)}`);
+        return notDoneEntry(
+          call,
+          "skipped",
+          `Not run: it was checked again and skipped.${reasonIn(turn, answer)}`,
+        );
     } catch (error) {
       return afterHarmlessError(call, error, turn.rt.now());
     }

@@ -1,4 +1,5 @@
 import { requestApproval } from "../approvals/request.ts";
+import { kitOf } from "../capabilities/kit.ts";
 import type { Reconciled } from "../definitions/tool.ts";
 import { OPERATOR } from "../people/identity.ts";
 import type { Wait } from "../run/entries.ts";
@@ -6,11 +7,11 @@ import type { Call } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
 import { DAY } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
-import { keepWriteResult } from "./execute.ts";
 import { delayedEntry, MAX_TRIES, nextTryAt } from "./failure.ts";
 import { finishedEntry, giveUpEntry } from "./finish.ts";
 import { checkArguments, isBarred } from "./gate.ts";
-import { callHook } from "./invoke.ts";
+import { callHook, type Judged } from "./invoke.ts";
+import { keepWriteResult } from "./result.ts";
 
 const QUESTION_LASTS_MS = 30 * DAY;
 
@@ -35,7 +36,7 @@ export async function resolveUnknown(turn: Turn, call: Call): Promise<Wait | und
   const settled = rt.now() >= settlesAt;
   const found = await lookUp(turn, call);
   if (found?.happened === true) {
-    const result = await keepWriteResult(turn, found.result ?? "It happened.");
+    const result = await keepWriteResult(turn, found.judged, found.result ?? "It happened.");
     return void lease.record(finishedEntry(call, "done", result, "reconcile"));
   }
   const witness = found?.happened === false ? "reconcile" : call.verdict?.by;
@@ -58,15 +59,15 @@ export async function resolveUnknown(turn: Turn, call: Call): Promise<Wait | und
 async function lookUp(
   turn: Turn,
   call: Call,
-): Promise<Reconciled | { happened?: never; error: string } | undefined> {
-  const reconcile = turn.agent.toolsByName.get(call.tool)?.reconcile;
+): Promise<(Reconciled & { judged: Judged }) | { happened?: never; error: string } | undefined> {
+  const reconcile = kitOf(turn).tools.get(call.tool)?.reconcile;
   if (!reconcile) return undefined;
   try {
     const judged = await checkArguments(turn, call);
     if (isBarred(judged)) return undefined;
     const found = await callHook(turn, judged, reconcile);
     return typeof Object(found).happened === "boolean"
-      ? found
+      ? { ...found, judged }
       : { error: "it must return { happened: true or false }" };
   } catch (error) {
     return { error: describeError(error) };

@@ -21,8 +21,9 @@ export function checkReachable(rt: Runtime): void {
     if (reportTo?.email) needs(mailer, `agent "${name}": reportTo.email`, SET_EMAIL);
   }
 
-  for (const rule of app.agents.flatMap(({ tools, budget }) => [
+  for (const rule of app.agents.flatMap(({ tools, budget, leakApproval }) => [
     budget.ask,
+    leakApproval,
     ...tools.map((tool) => tool.approval),
   ])) {
     // A function can name any of the people. With no channel at all, its links are left to `belay link`.

@@ -85,7 +85,9 @@ export async function endNotices(
   created: EntryOf<"run.created">,
   { status, reason }: Ending,
 ): Promise<Effects> {
-  const { runId, agent } = created;
+  const { runId, agent, parent } = created;
+  // A child's parent speaks for it.
+  if (parent) return queueJobs(rt, []);
   const jobs = (await reportRoutes(rt, created)).map((route): Job => ({ kind: "report", runId, route }));
   if (status === "failed" || status === "stopped") {
     jobs.push(

@@ -1,21 +1,22 @@
 import { z } from "zod";
 import { type Budget, type BudgetOptions, budget } from "../budget/limits.ts";
 import { READ_STORED } from "../calls/stored-text.ts";
+import { combine, type Harness, type HarnessOptions, harnessOptions } from "../capabilities/combine.ts";
+import { MAX_TOOLS } from "../capabilities/kit.ts";
 import { type ReportTo, reportTo } from "../channels/report-to.ts";
 import type { Model } from "../model/model.ts";
-import { openai } from "../model/openai.ts";
+import { modelOption } from "../model/option.ts";
 import type { Webhook } from "../triggers/webhook.ts";
 import { type Duration, duration, SECOND } from "../util/duration.ts";
 import { checkOptions, checkUnique, madeBy, name, options, zodSchema } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
-import type { AnyContext, MaybePromise, Tool } from "./tool.ts";
+import type { AnyContext, MaybePromise } from "./tool.ts";
 
-export interface AgentOptions<Context, ContextInput> {
+export interface AgentOptions<Context, ContextInput> extends HarnessOptions<NoInfer<Context>> {
   name: string;
   /** A model's name at OpenAI or `OPENAI_BASE_URL`, or `openai(name, options)`. */
   model: string | Model;
   instructions: string | ((context: NoInfer<Context>) => MaybePromise<string>);
-  tools?: readonly Tool<NoInfer<Context>>[];
   on?: readonly Webhook<NoInfer<ContextInput>>[];
   /** The shape of the fixed facts that a trigger or an API call gives each run. */
   context?: z.ZodType<Context, ContextInput>;
@@ -28,12 +29,11 @@ export interface AgentOptions<Context, ContextInput> {
   throttle?: { runs: number; per: Duration };
 }
 
-export interface Agent {
+export interface Agent extends Harness {
   kind: "agent";
   name: string;
   model: Model;
   instructions: string | ((context: unknown) => MaybePromise<string>);
-  tools: Tool<unknown>[];
   on: Webhook<unknown>[];
   context: z.ZodType;
   budget: Budget;
@@ -42,24 +42,14 @@ export interface Agent {
   throttle?: { runs: number; per: number };
 }
 
-/** Chat Completions takes 128 tools, and one is Belay's own. */
-const MAX_TOOLS = 127;
-
-const model = z
-  .custom<string | Model>(
-    (value) => (typeof value === "string" ? value !== "" : typeof Object(value).connect === "function"),
-    'give a name such as "gpt-5.5", or openai(name, { ... }).',
-  )
-  .transform((given) => (typeof given === "string" ? openai(given) : given));
-
 const agentOptions = options({
   name,
-  model,
+  model: modelOption,
   instructions: z.custom<Agent["instructions"]>(
     (value) => typeof value === "string" || typeof value === "function",
     "give text, or a function of the context that returns text.",
   ),
-  tools: z.array(madeBy<Tool<unknown>>("tool")).max(MAX_TOOLS).default([]),
+  ...harnessOptions,
   on: z.array(madeBy<Webhook<unknown>>("webhook")).default([]),
   context: zodSchema.optional(),
   budget,
@@ -75,11 +65,22 @@ const agentOptions = options({
 export function agent<Context = AnyContext, ContextInput = AnyContext>(
   given: AgentOptions<Context, ContextInput>,
 ): Agent {
-  const checked = checkOptions("agent", agentOptions, given);
+  const parsed = checkOptions("agent", agentOptions, given);
+  const checked = { ...parsed, ...combine(parsed.name, parsed) };
   const wrong = (problem: string): SetupError => new SetupError(`agent "${checked.name}": ${problem}`);
   const toolNames = checked.tools.map((each) => each.name);
   checkUnique(`agent "${checked.name}": the tool name`, toolNames);
   if (toolNames.includes(READ_STORED)) throw wrong(`"${READ_STORED}" is a built-in tool. Rename yours.`);
+  if (toolNames.length >= MAX_TOOLS)
+    throw wrong(`it has ${toolNames.length} tools, and a model takes ${MAX_TOOLS - 1} beside Belay's own.`);
+  const fixedTools = checked.use.every(({ tools }) => typeof tools !== "function");
+  for (const role of fixedTools ? checked.roles : []) {
+    const unknown = role.tools?.find((each) => !toolNames.includes(each));
+    if (unknown)
+      throw wrong(
+        `the role "${role.name}" names the tool "${unknown}". A child can have only tools that the agent has.`,
+      );
+  }
 
   const needy = checked.tools.find((each) => each.context);
   if (needy && !checked.context) throw wrong(`the tool "${needy.name}" needs a context. Give the agent one.`);

@@ -64,7 +64,8 @@ export function defineApp(given: AppOptions): App {
     "The webhook name",
     app.agents.flatMap((agent) => agent.on.map((hook) => hook.name)),
   );
-  const rules = app.agents.flatMap(({ name: agent, tools, budget }) => [
+  const rules = app.agents.flatMap(({ name: agent, tools, budget, leakApproval }) => [
+    [`agent "${agent}": leakApproval`, leakApproval] as const,
     [`agent "${agent}": budget.ask`, budget.ask] as const,
     ...tools.flatMap((tool) =>
       typeof tool.approval === "function" ? [] : [[`tool "${tool.name}"`, tool.approval] as const],

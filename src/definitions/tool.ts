@@ -1,33 +1,32 @@
 import { z } from "zod";
 import type { ApprovalRule } from "../approvals/rule.ts";
 import type { ToolError } from "../calls/tool-error.ts";
+import type { RunInfo } from "../capabilities/run-info.ts";
 import type { ToolSpec } from "../model/model.ts";
-import type { Identity } from "../people/identity.ts";
+import type { Marks } from "../run/changes.ts";
 import type { Preview } from "../run/entries.ts";
 import { type Duration, duration } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { checkOptions, fn, name, options, zodSchema } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
 
-export const effect = z.enum(["read", "idempotent", "write"]);
+export const effect = z.enum(["read", "local", "idempotent", "write"]);
 export type Effect = z.infer<typeof effect>;
+
+/** A "local" tool changes only its own run: its files, state and notes. */
+export const changesWorld = (kind: Effect | undefined): boolean => kind === "write" || kind === "idempotent";
 
 export type AnyContext = Record<string, unknown>;
 export type MaybePromise<T> = T | Promise<T>;
 
 /** The second argument of a tool's functions. */
-export interface CallInfo<Context = AnyContext> {
+export interface CallInfo<Context = AnyContext> extends RunInfo<Context> {
   /** A UUID that stays the same across every try of this call. Pass it on as the idempotency key. */
   operationId: string;
-  /** The run's context. The model can't change it. */
-  context: Context;
   /** When the first try began, or now if none has. */
   startedAt: Date;
-  /** Aborts at the timeout. Pass it to `fetch`. */
-  signal: AbortSignal;
-  runId: string;
-  /** Who asked for the run, if its trigger knows. */
-  requester?: Identity;
+  /** Returned from a read's `run`, it starts a child run in that role, whose answer becomes the result. */
+  delegate(role: string, task: string): unknown;
 }
 
 export type Reconciled = { happened: true; result?: unknown } | { happened: false };
@@ -46,6 +45,8 @@ interface Hooks<Input, Context> {
   recheck?: Hook<Input, Context, boolean | string>;
   /** Looks up whether a write with an unknown outcome happened. Throw if you can't tell. */
   reconcile?: Hook<Input, Context, Reconciled>;
+  /** The run's files that the call reads. An approval is bound to their hashes. */
+  artifacts?: (input: Input) => readonly string[];
   /** Returns a `ToolError` for an error of `run` that means "it certainly did not happen". */
   classify?: (error: unknown, call: CallInfo<Context>) => ToolError | undefined;
 }
@@ -54,6 +55,19 @@ export interface ToolOptions<Input, Context> extends Hooks<NoInfer<Input>, Conte
   name: string;
   description: string;
   input: z.ZodType<Input>;
+  /** The JSON Schema that the model is shown, where `input` was made from one. */
+  parameters?: ToolSpec["parameters"];
+  /** Fills arguments from the context, and hides them from the model. */
+  bind?: { [Key in keyof NoInfer<Input>]?: (context: Context) => unknown };
+  /** Whether its results can hold text from outsiders. */
+  untrusted?: boolean;
+  /** Whether its results must not get out. True by default for a read. */
+  private?: boolean;
+  /**
+   * Whether it sends the model's words where the model chooses, or the arguments that say where, which
+   * makes it safe once they are all bound. True by default for a write that has no `approval` of its own.
+   */
+  outbound?: boolean | readonly (keyof NoInfer<Input> & string)[];
   /** The part of the run's context that this tool needs. It gives `context` its type. */
   context?: z.ZodType<Context>;
   /** "write" by default. */
@@ -72,6 +86,11 @@ export interface Tool<Context = AnyContext> extends Hooks<unknown, Context> {
   context?: z.ZodType;
   effect: Effect;
   approval: NonNullable<Hooks<unknown, Context>["approval"]>;
+  /** False if `approval` is only the default, which the mode "auto" drops. */
+  hasOwnRule: boolean;
+  bind?: Record<string, (context: Context) => unknown>;
+  marks: Marks;
+  outbound: boolean;
   /** Its approval is a question, and the answer its result. */
   isQuestion?: boolean;
   timeout?: number;
@@ -84,6 +103,12 @@ const toolOptions = options({
   name,
   description: z.string("say what the tool does, for the model.").min(1),
   input: zodSchema,
+  parameters: z.record(z.string(), z.unknown()).optional(),
+  bind: z.record(z.string(), fn<(context: unknown) => unknown>()).optional(),
+  untrusted: z.boolean().optional(),
+  private: z.boolean().optional(),
+  outbound: z.union([z.boolean(), z.array(z.string())]).optional(),
+  artifacts: fn<Erased["artifacts"]>().optional(),
   context: zodSchema.optional(),
   effect: effect.default("write"),
   timeout: duration.optional(),
@@ -104,12 +129,42 @@ const toolOptions = options({
 
 /** Defines something that an agent can do. */
 export function tool<Input, Context = AnyContext>(given: ToolOptions<Input, Context>): Tool<Context> {
-  const { description, approval, ...rest } = checkOptions("tool", toolOptions, given);
+  const {
+    description,
+    approval,
+    parameters: own,
+    untrusted,
+    private: secret,
+    outbound,
+    ...rest
+  } = checkOptions("tool", toolOptions, given);
+  const schema = own ?? parametersOf(rest.name, rest.input);
+  const bound = Object.keys(rest.bind ?? {});
+  const properties = Object(schema.properties) as Record<string, unknown>;
+  const stray = [...bound, ...(Array.isArray(outbound) ? outbound : [])].find(
+    (key) => !Object.hasOwn(properties, key),
+  );
+  if (stray)
+    throw new SetupError(
+      `tool "${rest.name}": bind or outbound names "${stray}", which its input does not have.`,
+    );
+
+  const isFree = (key: string): boolean => !bound.includes(key);
+  const shown = {
+    properties: Object.fromEntries(Object.entries(properties).filter(([key]) => isFree(key))),
+    required: Array.isArray(schema.required) ? schema.required.filter(isFree) : undefined,
+  };
+  const writes = changesWorld(rest.effect);
   return {
     ...rest,
     kind: "tool",
-    approval: approval ?? rest.effect !== "read",
-    spec: { name: rest.name, description, parameters: parametersOf(rest.name, rest.input) },
+    approval: approval ?? writes,
+    hasOwnRule: approval !== undefined,
+    marks: { untrusted, private: secret ?? (rest.effect === "read" || undefined) },
+    outbound: Array.isArray(outbound)
+      ? outbound.some(isFree)
+      : (outbound ?? (writes && approval === undefined)),
+    spec: { name: rest.name, description, parameters: bound.length > 0 ? { ...schema, ...shown } : schema },
   };
 }
 

@@ -1,10 +1,11 @@
 import { Hono } from "hono";
+import { decodeBase64 } from "hono/utils/encode";
 import { z } from "zod";
 import { decide, decisionRequest } from "../approvals/decide.ts";
 import { listApprovals } from "../approvals/open.ts";
 import { options } from "../definitions/check.ts";
 import { OPERATOR, person } from "../people/identity.ts";
-import { readTrace, toJsonLines } from "../records/trace.ts";
+import { toJsonLines, tracePages } from "../records/trace.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import { acceptOccurrence } from "../run/create.ts";
 import { isRunId } from "../run/ids.ts";
@@ -13,8 +14,10 @@ import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { shortDigest } from "../util/hash.ts";
 import { Refusal } from "../util/refusal.ts";
+import { utf8 } from "../util/text.ts";
 import { checkRequest, EVENT_LIMIT_MB, limitBody, REQUEST_LIMIT_MB, readJson } from "./body.ts";
 import { streamEvents } from "./events.ts";
+import { harnessRoutes } from "./harness.ts";
 
 const MAX_MESSAGE_CHARS = 20_000;
 
@@ -26,6 +29,12 @@ const runRequest = options({
   context: z.record(z.string(), z.unknown()).default({}),
   thread: z.string().min(1).optional(),
   requester: person.optional(),
+  files: z
+    .array(options({ name: z.string(), base64: z.base64() }))
+    .max(100)
+    .optional(),
+  untrusted: z.boolean().optional(),
+  private: z.boolean().optional(),
 });
 const messageRequest = options({ text: z.string().trim().min(1).max(MAX_MESSAGE_CHARS) });
 const page = options({
@@ -55,6 +64,8 @@ export function apiRoutes(rt: Runtime): Hono {
       digest,
       from: request.requester ?? { name: OPERATOR },
       thread: request.thread,
+      files: request.files?.map(({ name, base64 }) => ({ name, data: decodeBase64(base64) })),
+      marks: { untrusted: request.untrusted, private: request.private },
     });
     if (run.outcome === "duplicate" && run.digest !== digest) {
       throw new Refusal(
@@ -77,8 +88,15 @@ export function apiRoutes(rt: Runtime): Hono {
   api.get("/runs/:id", async (c) => c.json(await getRun(rt, c.req.param("id"))));
 
   api.get("/runs/:id/trace", async (c) => {
-    const { lines } = await readTrace(rt, c.req.param("id"));
-    return c.body(toJsonLines(lines), 200, { "content-type": "application/x-ndjson; charset=utf-8" });
+    const pages = (await tracePages(rt, c.req.param("id")))[Symbol.asyncIterator]();
+    const body = new ReadableStream({
+      async pull(stream) {
+        const { done, value } = await pages.next();
+        if (done) stream.close();
+        else stream.enqueue(utf8(toJsonLines(value)));
+      },
+    });
+    return c.body(body, 200, { "content-type": "application/x-ndjson; charset=utf-8" });
   });
 
   api.get("/runs/:id/events", (c) => streamEvents(c, rt, c.req.param("id")));
@@ -104,5 +122,5 @@ export function apiRoutes(rt: Runtime): Hono {
     c.json(await decide(rt, c.req.param("id"), OPERATOR, await readJson(c, decisionRequest))),
   );
 
-  return api;
+  return api.route("/", harnessRoutes(rt));
 }

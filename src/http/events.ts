@@ -24,7 +24,7 @@ export async function streamEvents(c: Context, rt: Runtime, runId: string): Prom
       if (trace.ended) return;
       if (trace.lines.length > 0) quietPolls = 1;
       if (quietPolls % KEEP_ALIVE_POLLS === 0) await stream.write(": waiting\n\n");
-      await stream.sleep(backoff(quietPolls, POLL_MS.first, POLL_MS.max));
+      if (!trace.more) await stream.sleep(backoff(quietPolls, POLL_MS.first, POLL_MS.max));
       try {
         trace = await readTrace(rt, runId, position);
       } catch (error) {

@@ -9,6 +9,8 @@ export interface Model {
 }
 
 export interface ModelClient {
+  /** In tokens, if it is known. */
+  readonly contextWindow?: number;
   /** In USD at the prices of time `at`, or null if the price is unknown. */
   cost(usage: TokenUsage, at: number): number | null;
   /** Makes one request, with no retry. Never rejects: a failure is a value. */
@@ -20,6 +22,8 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   maxOutputTokens: number;
+  /** Extra fields for the request, from the agent's capabilities. */
+  settings?: Record<string, unknown>;
   /** The same for every request of a run, to help the provider's prompt cache. */
   cacheKey: string;
   signal: AbortSignal;
@@ -32,8 +36,17 @@ export interface ToolSpec {
   parameters: Record<string, unknown>;
 }
 
+/** A PNG, JPEG, GIF or WebP image, or a PDF. */
+export interface Media {
+  name: string;
+  type: string;
+  base64: string;
+}
+
 export type Message =
-  { role: "user"; text: string } | AssistantMessage | { role: "tool"; callId: string; text: string };
+  | { role: "user"; text: string; media?: Media[] }
+  | AssistantMessage
+  | { role: "tool"; callId: string; text: string; media?: Media[] };
 
 export const assistantMessage = z.object({
   role: z.literal("assistant"),
@@ -72,4 +85,6 @@ export interface ModelFault {
   /** False only if the provider certainly did no work: it refused the request, or was never reached. */
   mayBeBilled: boolean;
   retryAfterMs?: number;
+  /** The request was too long for the model's window. */
+  overflow?: boolean;
 }

@@ -1,36 +1,17 @@
+import type { z } from "zod";
 import { describeNeed } from "../approvals/request.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
+import type { actions } from "./action.ts";
 
-/** Made from the journal alone. Nothing in it is the model's word. */
-export interface Report {
-  /** Writes that are known to have happened. */
-  done: Done[];
-  /** Writes that may have. */
-  uncertain: Uncertain[];
+/** Made from the journal alone: writes that happened, that may have, and that were only proposed, a child's among them. */
+export interface Report extends z.infer<typeof actions> {
   needsYou: Need[];
   /** Empty: nothing checks a run's result beyond its writes. */
   checks: never[];
 }
 
-interface Action {
-  tool: string;
-  input: unknown;
-  operationId: string;
-}
-
-export interface Done extends Action {
-  /** The start of what the tool, or `reconcile`, returned. The trace has the rest. */
-  evidence: string;
-  /** "the tool", "reconcile", "a late reply", or a person's name. */
-  confirmedBy: string;
-  approvedBy: string[];
-  at: string;
-}
-
-export interface Uncertain extends Action {
-  cause: string;
-}
+export type Done = Report["done"][number];
 
 export interface Need {
   kind: "approval" | "outcome" | "question" | "expired" | "not_run" | "budget" | "failed" | "stopped";
@@ -42,10 +23,12 @@ export interface Need {
 const EVIDENCE_CHARS = 1000;
 
 export function reportOf(state: RunState): Report {
-  const report: Report = { done: [], uncertain: [], needsYou: [], checks: [] };
+  const report: Report = { done: [], uncertain: [], proposed: [], needsYou: [], checks: [] };
   for (const call of state.actions) {
     const need = needOf(call);
     if (need) report.needsYou.push(need);
+    if (call.finished?.outcome === "proposed")
+      report.proposed.push({ tool: call.tool, input: call.finished.input });
     if (!call.write) continue;
     const action = { tool: call.tool, input: call.write.input, operationId: call.write.operationId };
     if (call.finished?.outcome === "done") {
@@ -54,6 +37,14 @@ export function reportOf(state: RunState): Report {
       report.done.push({ ...action, evidence, confirmedBy, approvedBy: call.votes, at: iso(at) });
     } else if (isUncertain(call)) {
       report.uncertain.push({ ...action, cause: call.cause ?? "it was started, and has no outcome yet" });
+    }
+  }
+  for (const { runId, ended } of state.children) {
+    report.done.push(...(ended?.report.done ?? []));
+    report.uncertain.push(...(ended?.report.uncertain ?? []));
+    report.proposed.push(...(ended?.report.proposed ?? []));
+    if (ended ? ended.report.uncertain.length > 0 : state.ended) {
+      report.needsYou.push({ kind: "outcome", message: `Find out what the child run ${runId} did.` });
     }
   }
   const { ended, parked, budgetAsk } = state;

@@ -29,6 +29,11 @@ export interface RunView {
     workMs: number;
   };
   report: Report;
+  /** What its capabilities show, such as `plan`. */
+  shown: Record<string, unknown>;
+  children: { id: string; role: string; status: RunStatus }[];
+  /** How many files it has. */
+  artifacts: number;
   trigger: Trigger;
   createdAt: string;
   endedAt: string | null;
@@ -46,8 +51,19 @@ export function viewOf(state: RunState): RunView {
     waiting: parked ? { for: parked.for, reason: parked.reason, until: iso(parked.until) } : null,
     usage: { usd: nanos === null ? null : fromNanos(nanos), ...used },
     report: reportOf(state),
+    shown: shownOf(state),
+    children: state.children.map(({ runId, role, ended }) => ({
+      id: runId,
+      role,
+      status: ended?.status ?? "running",
+    })),
+    artifacts: state.files.size,
     trigger: created.trigger,
     createdAt: iso(created.at),
     endedAt: ended ? iso(ended.at) : null,
   };
+}
+
+export function shownOf({ values }: RunState): Record<string, unknown> {
+  return Object.fromEntries([...values].flatMap(([key, { value, shown }]) => (shown ? [[key, value]] : [])));
 }

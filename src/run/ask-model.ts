@@ -1,121 +1,73 @@
-import { limitsOf } from "../budget/ask.ts";
-import { settleDay } from "../budget/daily.ts";
-import { fromNanos, toNanos } from "../budget/money.ts";
-import { reserveRequest } from "../budget/reserve.ts";
-import type { ModelFault, ModelReply } from "../model/model.ts";
-import type { Runtime } from "../runtime.ts";
-import { DAY, MINUTE } from "../util/duration.ts";
-import { describeError } from "../util/text.ts";
-import { backoff, jitter, withSignal, withTimeout } from "../util/time.ts";
-import type { EntryOf } from "./entries.ts";
-import type { Lease } from "./lease.ts";
-import { LOOK, type Move, type Turn } from "./turn.ts";
+import { encodeBase64 } from "hono/utils/encode";
+import { afterModelHooks } from "../capabilities/hooks.ts";
+import { instructionsOf, kitOf } from "../capabilities/kit.ts";
+import { compact, cutFor } from "../context/compact.ts";
+import { sizeOfRequest } from "../context/size.ts";
+import { modelOf, windowOf } from "../context/window.ts";
+import type { Media, Message } from "../model/model.ts";
+import type { ConnectedModel } from "../runtime.ts";
+import { shortDigest } from "../util/hash.ts";
+import { byteLength } from "../util/text.ts";
+import { callModel } from "./call-model.ts";
+import type { MediaRef } from "./changes.ts";
+import { patiently } from "./lease.ts";
+import { fail, LOOK, type Move, type Turn } from "./turn.ts";
 
-const DEFAULT_TIMEOUT_MS = 5 * MINUTE;
-const RETRY_MS = { first: 500, max: 5 * MINUTE };
-const INSTRUCTIONS_TIMEOUT_MS = 5000;
-const MAX_OUTAGE_MS = DAY;
+const MIN_OUTPUT_TOKENS = 256;
 
-/** Reserves the worst case of one model call, makes it, and settles on what it used. */
+/** Takes one turn with the model, after making room for it if that is needed. */
 export async function askModel(turn: Turn): Promise<Move> {
-  const { rt, lease, agent } = turn;
+  const { agent, state } = turn;
+  const model = modelOf(turn);
   const instructions = await instructionsOf(turn);
-  const refused = await reserveRequest(turn, instructions);
-  if (refused) return refused;
-  const { request, messages, used } = lease.state;
-  if (!request) return LOOK;
+  const kit = kitOf(turn);
+  const digest = shortDigest([instructions, kit.digest]);
+  const size = sizeOfRequest(state, { model: model.id, digest, bytes: byteLength(instructions) + kit.bytes });
 
-  turn.did = "model call";
-  if (lease.interrupted.aborted) {
-    const cause = `The request was not sent: ${describeError(lease.interrupted.reason)}.`;
-    settleFault(rt, lease, request, { kind: "fault", cause, passing: true, mayBeBilled: false });
-    return LOOK;
-  }
-  const timeout = Math.min(
-    agent.budget.perStep.time ?? DEFAULT_TIMEOUT_MS,
-    limitsOf(turn).time - used.workMs,
-  );
-  const result = await withSignal(
-    timeout,
-    (signal) =>
-      agent.client.complete({
-        instructions,
-        messages,
-        // An agent without tools can run on a server that takes none.
-        tools:
-          agent.tools.length > 0 || lease.state.created.input.stored || lease.state.created.thread
-            ? agent.offered.specs
-            : [],
-        maxOutputTokens: request.outputTokens,
-        cacheKey: turn.runId,
-        signal,
-      }),
-    lease.interrupted,
-  );
-  if (result.kind === "reply") settleReply(turn, request, result);
-  else settleFault(rt, lease, request, result);
+  const cut = state.justCompacted ? undefined : cutFor(turn, model, size);
+  if (cut !== undefined) return compact(turn, model, cut);
+  if (state.overflows > 0 && !state.justCompacted)
+    return fail(`Even with its transcript compacted: ${state.outage?.cause}`);
+
+  // Some servers refuse a request whose input and cap together pass the window.
+  const room = model.client.contextWindow ? windowOf(turn, model) - size.likely : Number.POSITIVE_INFINITY;
+  const needsTools = kit.tools.size > 1 || state.created.input.stored || state.created.thread;
+  const result = await callModel(turn, {
+    model,
+    instructions,
+    preamble: digest,
+    inputTokens: size.most,
+    likelyTokens: size.likely,
+    outputTokens: Math.max(MIN_OUTPUT_TOKENS, room),
+    messages: () => transcriptFor(turn, model),
+    // With only the built-in tool, and nothing for it to read, it can run on a server that takes no tools.
+    tools: needsTools ? kit.specs : [],
+    settings: agent.modelSettings,
+  });
+  if ("to" in result) return result;
+  await afterModelHooks(turn);
   return LOOK;
 }
 
-async function instructionsOf({ agent: { instructions }, context }: Turn): Promise<string> {
-  if (typeof instructions === "string") return instructions;
-  const text = await withTimeout(INSTRUCTIONS_TIMEOUT_MS, () => instructions(context));
-  if (typeof text !== "string")
-    throw new Error(`the agent's instructions function returned ${typeof text}, not text.`);
-  return text;
+/** With the bytes of images and PDFs, and without the fields that another provider wanted back. */
+async function transcriptFor(turn: Turn, model: ConnectedModel): Promise<readonly Message[]> {
+  const { messages, mediaBytes } = turn.state;
+  if (mediaBytes === 0 && !turn.agent.models.fallback) return messages;
+  const sent: Message[] = [];
+  for (const { attached, writer, ...message } of messages) {
+    if (message.role === "assistant")
+      sent.push(writer === model.id ? message : { ...message, native: undefined });
+    else
+      sent.push(
+        attached
+          ? { ...message, media: (await Promise.all(attached.map((each) => load(turn, each)))).flat() }
+          : message,
+      );
+  }
+  return sent;
 }
 
-function settleReply({ lease, agent }: Turn, request: EntryOf<"model.requested">, reply: ModelReply): void {
-  const { message, usage } = reply;
-  const finish =
-    reply.finish === "complete" && message.calls.length === 0 && !message.text.trim()
-      ? "empty"
-      : reply.finish;
-  const cost = usage ? agent.client.cost(usage, request.at) : request.usd;
-  const usd = cost === null ? null : fromNanos(toNanos(cost));
-  lease.record({ type: "model.replied", finish, message, usage, usd }, { changes: settleDay(request, usd) });
-}
-
-function settleFault(
-  rt: Runtime,
-  lease: Lease,
-  request: EntryOf<"model.requested">,
-  fault: ModelFault,
-): void {
-  const now = rt.now();
-  const { since = now, faults = 0 } = lease.state.outage ?? {};
-  // Tries that cost money are spread out twice as fast.
-  const doublings = fault.mayBeBilled ? 2 * faults : faults;
-  const delay = Math.max(
-    fault.retryAfterMs ?? 0,
-    jitter(backoff(doublings + 1, RETRY_MS.first, RETRY_MS.max)),
-  );
-  const givesUp = now - since >= MAX_OUTAGE_MS;
-  lease.record(
-    {
-      type: "model.failed",
-      cause: fault.passing && givesUp ? `The model kept failing for 24 hours. ${fault.cause}` : fault.cause,
-      billed: fault.mayBeBilled,
-      retryAt: fault.passing && !givesUp ? now + Math.ceil(Math.min(delay, MAX_OUTAGE_MS)) : undefined,
-    },
-    { changes: settleDay(request, fault.mayBeBilled ? request.usd : 0) },
-  );
-}
-
-/**
- * The worker that made the request is gone, so its reservation is kept as an estimate. As a proposal this
- * would be dropped whenever the day refuses the next reservation, and the run would wait for itself.
- */
-export function settleLostRequest(rt: Runtime, lease: Lease): void {
-  const { request } = lease.state;
-  if (!request) return;
-  lease.record(
-    {
-      type: "model.failed",
-      cause: "The worker was lost during the model call.",
-      billed: true,
-      retryAt: rt.now(),
-    },
-    { changes: settleDay(request, request.usd) },
-  );
+async function load({ rt }: Turn, { key, path, type }: MediaRef): Promise<Media[]> {
+  const bytes = await patiently(rt, () => rt.blobs.get(key));
+  return bytes ? [{ name: path, type, base64: encodeBase64(new Uint8Array(bytes).buffer) }] : [];
 }

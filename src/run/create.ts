@@ -6,11 +6,12 @@ import { holdThread, readThread } from "../threads/thread.ts";
 import { DAY } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
 import { arrivalEffects } from "./arrivals.ts";
+import { addMarks } from "./changes.ts";
 import { dueAt, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, type EntryOf, stamp } from "./entries.ts";
 import { newRunId } from "./ids.ts";
 import type { Effects } from "./lease.ts";
-import { checkContext, describeInput, type Occurrence } from "./occurrence.ts";
+import { bring, checkContext, type Occurrence } from "./occurrence.ts";
 import { firstWakeId } from "./sweep.ts";
 
 /** The promise is 30 days. The extra one is for clocks that disagree. */
@@ -40,17 +41,27 @@ export async function acceptOccurrence(
     const id = thread?.openRun ?? newRunId(rt.now());
     const run = { runId: id, agent: agent.name };
     const outcome = !thread?.openRun ? "started" : skipIfBusy ? "skipped" : "joined";
-    const input = outcome === "skipped" ? undefined : await describeInput(rt, id, occurrence);
+    const { input, changes } = outcome === "skipped" ? {} : await bring(rt, id, occurrence);
 
     let effects: Effects = { changes: [], signals: [] };
     if (input && outcome === "joined") {
-      effects = arrivalEffects(rt, run, { type: "event.received", trigger, input, context, from, slack });
+      effects = arrivalEffects(rt, run, {
+        type: "event.received",
+        trigger,
+        input,
+        changes,
+        context,
+        from,
+        slack,
+      });
     } else if (input) {
       const earlier = skipIfBusy ? undefined : thread?.history;
+      const inherited = earlier ? { ...changes, marks: addMarks(changes?.marks, thread?.marks) } : changes;
       effects = creationEffects(rt, {
         ...run,
         trigger,
         input,
+        changes: inherited,
         context,
         requester: from,
         slack,

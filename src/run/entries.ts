@@ -1,9 +1,12 @@
 import { z } from "zod";
 import { terms } from "../approvals/rule.ts";
 import { effect } from "../definitions/tool.ts";
+import { fileRef } from "../files/ref.ts";
 import { assistantMessage, tokenUsage } from "../model/model.ts";
 import { identity } from "../people/identity.ts";
+import { actions } from "../records/action.ts";
 import { slackOrigin, trigger } from "../triggers/trigger.ts";
+import { changes, marks } from "./changes.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -30,12 +33,18 @@ const outcome = z.enum([
   "expired",
   "skipped",
   "over_budget",
+  "proposed",
   "unknown",
 ]);
 export type Outcome = z.infer<typeof outcome>;
 
-/** A call's arguments as they are approved and run. `transformed` is what the schema makes of them. */
-const fixed = z.object({ input: z.unknown(), transformed: z.unknown().optional(), digest: z.string() });
+/** A call's arguments as they are approved and run. `transformed` is what the schema makes of them, and `files` what they name. */
+const fixed = z.object({
+  input: z.unknown(),
+  transformed: z.unknown().optional(),
+  files: z.record(z.string(), fileRef.omit({ key: true }).extend({ path: z.string() })).optional(),
+  digest: z.string(),
+});
 export type Fixed = z.infer<typeof fixed>;
 
 export const decision = z.enum(["approve", "deny", "happened", "not_happened", "answer"]);
@@ -67,10 +76,32 @@ export const moreBudget = z.object({
 });
 export type RunLimit = z.infer<typeof moreBudget>["limit"];
 
-const occurrence = { trigger, input: content, context: z.unknown(), slack: slackOrigin.optional() };
+const occurrence = {
+  trigger,
+  input: content,
+  context: z.unknown(),
+  slack: slackOrigin.optional(),
+  changes: changes.optional(),
+};
+
+/** What a child run may spend. It is reserved from its parent. */
+const grant = z.object({ usd: z.number(), turns: z.number(), toolCalls: z.number() });
+
+const used = z.object({
+  /** Null once a call of unknown price was made. */
+  nanos: z.number().nullable(),
+  /** Whether some of it is a reservation that was kept, for want of a report. */
+  estimated: z.boolean(),
+  turns: z.number(),
+  toolCalls: z.number(),
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  workMs: z.number(),
+});
+export type Used = z.infer<typeof used>;
 
 const wait = z.object({
-  for: z.enum(["approval", "outcome", "retry", "model", "budget"]),
+  for: z.enum(["approval", "outcome", "retry", "model", "budget", "child"]),
   reason: z.string(),
   until: z.number(),
 });
@@ -98,6 +129,7 @@ const arrival = z.discriminatedUnion("type", [
     /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
     edit: fixed.extend({ approved: z.boolean() }).optional(),
   }),
+  entry("child.ended", { runId: z.string(), ...ending.shape, used, report: actions, changes }),
   /** A write that had timed out returned after all. */
   entry("call.landed", { call: z.string(), result: content }),
 ]);
@@ -112,16 +144,35 @@ const journalEntry = z.discriminatedUnion("type", [
     /** A digest of the thread's key, and what its earlier runs did. */
     thread: z.string().optional(),
     earlier: z.array(z.string()).optional(),
+    parent: z
+      .object({
+        runId: z.string(),
+        call: z.string(),
+        role: z.string(),
+        depth: z.number(),
+        grant,
+        tools: z.array(z.string()),
+        thread: z.string().optional(),
+      })
+      .optional(),
   }),
   entry("thread.recalled", { text: z.string() }),
   entry("run.parked", wait.shape),
   entry("run.ended", ending.shape),
   entry("worker.lost", { cause: z.string() }),
 
+  entry("hook.ran", { hook: z.string(), text: z.string().optional(), changes: changes.optional() }),
+  /** `text` replaces all of the transcript but the input and the last `keep` messages. */
+  entry("context.compacted", { keep: z.number(), text: z.string() }),
+  entry("child.started", { call: z.string(), runId: z.string(), role: z.string(), grant }),
+
   entry("model.warned", { text: z.string() }),
   /** The reservation: the most that the request can cost. */
   entry("model.requested", {
     model: z.string(),
+    /** Which of the agent's models it is, since two can have one name. */
+    modelId: z.string(),
+    purpose: z.literal("summary").optional(),
     usd,
     inputTokens: z.number(),
     outputTokens: z.number(),
@@ -137,7 +188,14 @@ const journalEntry = z.discriminatedUnion("type", [
     usd,
   }),
   /** Without `retryAt`, the fault will not pass. */
-  entry("model.failed", { cause: z.string(), billed: z.boolean(), retryAt: z.number().optional() }),
+  entry("model.failed", {
+    cause: z.string(),
+    billed: z.boolean(),
+    retryAt: z.number().optional(),
+    toFallback: z.boolean().optional(),
+    /** The likely size, in tokens, of a request that was too long. */
+    overflowedAt: z.number().optional(),
+  }),
 
   entry("approval.requested", {
     id: z.string(),
@@ -159,6 +217,7 @@ const journalEntry = z.discriminatedUnion("type", [
     tool: z.string(),
     effect,
     write: fixed.extend({ operationId: z.string(), settlesAt: z.number() }).optional(),
+    marks: marks.optional(),
   }),
   /** The call will be tried again. `counts` is false where the tool is not at fault. */
   entry("call.delayed", {
@@ -180,6 +239,9 @@ const journalEntry = z.discriminatedUnion("type", [
     preface: z.string().optional(),
     /** Who or what says that a write happened, where it was not the tool's own timely reply. */
     confirmedBy: z.string().optional(),
+    changes: changes.optional(),
+    /** For a proposal: the arguments. */
+    input: z.unknown().optional(),
     /** Equal for calls that repeat each other. */
     fingerprint: z.string(),
   }),

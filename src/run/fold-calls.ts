@@ -1,9 +1,10 @@
 import type { AssistantMessage } from "../model/model.ts";
 import type { Entry, EntryOf } from "./entries.ts";
 import { lapse } from "./fold-approvals.ts";
-import type { Call, RunState } from "./state.ts";
+import { applyChanges } from "./fold-changes.ts";
+import { type Call, type RunState, say } from "./state.ts";
 
-type CallEntry = Extract<Entry, { type: `call.${string}` }>;
+type CallEntry = Extract<Entry, { type: `call.${string}` | "child.started" }>;
 
 export function newCall(id: string, proposed: AssistantMessage["calls"][number]): Call {
   return {
@@ -33,6 +34,11 @@ export function applyToCall(state: RunState, entry: CallEntry): void {
       return;
     case "call.started":
       applyStart(state, call, entry);
+      return;
+    case "child.started":
+      setPhase(state, call, "ready");
+      call.child = { ...entry };
+      state.children.push(call.child);
       return;
     case "call.delayed":
       if (call.phase === "running") setPhase(state, call, "ready");
@@ -76,7 +82,12 @@ function resetTries(call: Call): void {
   call.failures = 0;
 }
 
-function applyStart(state: RunState, call: Call, { at, effect, write }: EntryOf<"call.started">): void {
+function applyStart(
+  state: RunState,
+  call: Call,
+  { at, effect, write, marks }: EntryOf<"call.started">,
+): void {
+  applyChanges(state, { marks });
   setPhase(state, call, "running");
   if (call.firstStartedAt === undefined) state.used.toolCalls++;
   call.firstStartedAt ??= at;
@@ -94,14 +105,17 @@ function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished"
   lapse(state, call.approval, entry.at);
   call.finished = { ...entry, repeated: state.fingerprints.has(fingerprint) };
   state.fingerprints.add(fingerprint);
+  applyChanges(state, entry.changes);
+  if (entry.outcome === "proposed") state.actions.add(call);
   state.takeovers = [];
   if (--state.unfinishedCalls > 0) return;
 
   // Results enter the transcript together and in the model's order, however they came in.
   const calls = [...state.calls.values()];
   for (const { providerId, finished } of calls) {
-    state.messages.push({
+    say(state, {
       role: "tool",
+      attached: finished?.changes?.media,
       callId: providerId,
       text: `${finished?.preface ?? ""}${finished?.result.text}`,
     });

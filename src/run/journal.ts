@@ -3,13 +3,14 @@ import { keys } from "../storage/keys.ts";
 import type { Store } from "../storage/store.ts";
 import { MB } from "../util/text.ts";
 import { type Entry, parseEntry } from "./entries.ts";
+import { slim } from "./slim.ts";
 import type { RunState } from "./state.ts";
 
 /** Keeps a reply well under the 10 MB that Upstash allows. */
-const PAGE_ENTRIES = 100;
+export const PAGE_ENTRIES = 100;
 
 /** The stored side of a run, as of one moment. */
-export interface Snapshot {
+export interface Reading {
   /** The journal's lines, from the position that was asked for. None once the run is sealed. */
   lines: string[];
   length: number;
@@ -19,18 +20,32 @@ export interface Snapshot {
   leased: boolean;
 }
 
-export async function readRun(store: Store, runId: string, from = 0): Promise<Snapshot> {
-  const lines: string[] = [];
-  for (;;) {
-    const position = from + lines.length;
+/** From "snapshot", the lines fold to the right state, but may lack text that compaction has dropped. */
+export async function readRun(
+  store: Store,
+  runId: string,
+  from: number | "snapshot" = "snapshot",
+): Promise<Reading> {
+  let lines: string[] = [];
+  for (let wantsSnapshot = from === "snapshot"; ; wantsSnapshot = false) {
+    const position = (from === "snapshot" ? 0 : from) + lines.length;
     const { values, lists } = await store.read({
-      values: [keys.summary(runId), keys.holder(runId), keys.lease(runId)],
+      values: [
+        keys.summary(runId),
+        keys.holder(runId),
+        keys.lease(runId),
+        ...(wantsSnapshot ? [keys.snapshot(runId)] : []),
+      ],
       lists: [{ key: keys.journal(runId), from: position, limit: PAGE_ENTRIES }],
     });
-    const [summary = null, holder = null, lease] = values;
+    const [summary = null, holder = null, lease, snapshot] = values;
     const { length = 0, items = [] } = lists[0] ?? {};
     // Sealed between two pages: a part of a journal is of no use.
     if (length === 0) return { lines: [], length, summary, holder, leased: false };
+    if (snapshot) {
+      lines = snapshot.split("\n");
+      continue;
+    }
     lines.push(...items);
     if (position + items.length >= length) return { lines, length, summary, holder, leased: Boolean(lease) };
   }
@@ -38,7 +53,7 @@ export async function readRun(store: Store, runId: string, from = 0): Promise<Sn
 
 /** The entries that are known to be stored. */
 export class Journal {
-  readonly entries: Entry[] = [];
+  entries: Entry[] = [];
   /** Roughly the memory that they take. */
   size = 0;
 
@@ -46,6 +61,19 @@ export class Journal {
     for (const entry of entries) this.entries.push(entry);
     for (const line of lines) this.size += line.length;
     return this;
+  }
+
+  /** Whether `entries` may lack text that the stored ones have. */
+  get isSlim(): boolean {
+    return this.entries.some(({ type }) => type === "context.compacted");
+  }
+
+  /** Lets go of what compaction has dropped, and returns what is left as a snapshot. */
+  slim(): string {
+    this.entries = slim(this.entries);
+    const snapshot = this.entries.map((entry) => JSON.stringify(entry)).join("\n");
+    this.size = snapshot.length;
+    return snapshot;
   }
 }
 

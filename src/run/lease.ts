@@ -2,7 +2,7 @@ import type { Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, type Commit, type CommitResult, StorageError } from "../storage/store.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
-import { describeError } from "../util/text.ts";
+import { describeError, MB } from "../util/text.ts";
 import { backoff, sleep } from "../util/time.ts";
 import { dueAt, type RunRef } from "./due.ts";
 import { type Entry, isArrival, type NewEntry, parseEntry, stamp } from "./entries.ts";
@@ -14,6 +14,9 @@ export const LEASE_MS = 10 * SECOND;
 const RENEW_EVERY_MS = 2.5 * SECOND;
 /** How long a worker that holds a known outcome waits for storage to come back. */
 const STORAGE_PATIENCE_MS = MINUTE;
+
+/** Upstash takes 10 MB a request. Past this, the last snapshot stays. */
+const MAX_SNAPSHOT_CHARS = 3 * MB;
 
 /** The lease was not free, or is no longer this worker's. */
 export class LeaseLost extends Error {}
@@ -89,6 +92,17 @@ export class Lease {
       { op: "delete", key: keys.lease(runId) },
       ...changes,
     ]);
+  }
+
+  /** After a compaction is stored: spares the next worker, and this one's memory, what it dropped. */
+  async snapshot(): Promise<void> {
+    const value = this.#journal.slim();
+    this.dropProposals();
+    if (value.length > MAX_SNAPSHOT_CHARS) return;
+    const changes: Change[] = [{ op: "set", key: keys.snapshot(this.#run.runId), value }];
+    await patiently(this.#rt, () =>
+      this.#rt.store.commit({ id: this.#nextCommitId(), checks: this.#ownership(), changes }),
+    );
   }
 
   dropProposals(): void {

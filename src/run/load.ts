@@ -1,3 +1,4 @@
+import type { FileRef } from "../files/ref.ts";
 import { type RunView, viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
 import { Refusal } from "../util/refusal.ts";
@@ -7,7 +8,12 @@ import { isRunId } from "./ids.ts";
 import { readRun } from "./journal.ts";
 import type { RunState } from "./state.ts";
 
-export type LoadedRun = { ended: true; view: RunView } | { ended: false; state: RunState; length: number };
+interface Summary {
+  view: RunView;
+  files: [string, FileRef][];
+}
+
+export type LoadedRun = ({ ended: true } & Summary) | { ended: false; state: RunState; length: number };
 
 export const noSuchRun = (message = "There is no run with this id."): Refusal =>
   new Refusal("not_found", message);
@@ -16,7 +22,7 @@ export const noSuchRun = (message = "There is no run with this id."): Refusal =>
 export async function loadRun({ store }: Runtime, runId: string): Promise<LoadedRun | undefined> {
   if (!isRunId(runId)) return undefined;
   const { lines, summary } = await readRun(store, runId);
-  if (summary) return { ended: true, view: (JSON.parse(summary) as { view: RunView }).view };
+  if (summary) return { ended: true, ...(JSON.parse(summary) as Summary) };
   return lines.length > 0
     ? { ended: false, state: fold(lines.map(parseEntry)), length: lines.length }
     : undefined;

@@ -1,9 +1,10 @@
 import { atLimit, limitsOf, outOfCalls, outOfTime } from "../budget/ask.ts";
 import { workOnCalls } from "../calls/schedule.ts";
+import { beforeModelHooks } from "../capabilities/hooks.ts";
 import { recallSlackThread } from "../threads/recall.ts";
 import { askModel } from "./ask-model.ts";
 import type { RunState } from "./state.ts";
-import { fail, type Move, NEXT_STEP, stop, type Turn } from "./turn.ts";
+import { fail, LOOK, type Move, NEXT_STEP, stop, type Turn } from "./turn.ts";
 
 /** The third turn with nothing new in it is warned about, and the fifth is the last. */
 const STALE_TURNS = { warn: 2, stop: 4 };
@@ -21,6 +22,7 @@ export async function nextMove(turn: Turn): Promise<Move> {
   if (turn.did) return NEXT_STEP;
   const recalling = await recallSlackThread(turn);
   if (recalling) return recalling;
+  if (await beforeModelHooks(turn)) return LOOK;
   const warning = state.warned ? undefined : warningFor(state);
   if (warning) turn.lease.propose({ type: "model.warned", text: warning });
   return askModel(turn);
@@ -41,7 +43,7 @@ function reasonToEnd(turn: Turn): Move | undefined {
   if (state.conclusion && !(unread && state.conclusion.status === "succeeded")) {
     return { to: "end", ending: state.conclusion };
   }
-  if (state.staleTurns >= STALE_TURNS.stop && !unread) {
+  if (state.staleTurns >= STALE_TURNS.stop && !state.steered) {
     return stop(`The model went in circles: it kept repeating ${toolsCalled(state)} after a warning.`);
   }
   if (state.discarded.length >= MAX_DISCARDED) {
@@ -60,7 +62,7 @@ function warningFor(state: RunState): string | undefined {
   if (state.discarded.length > 0) {
     return "Your last reply was cut off at the output limit, so it was discarded and none of its calls ran. Reply again, more briefly.";
   }
-  if (state.staleTurns >= STALE_TURNS.warn && state.inbox.length === 0) {
+  if (state.staleTurns >= STALE_TURNS.warn && !state.steered) {
     return `You are repeating calls to ${toolsCalled(state)} and getting nowhere. Try something else, or give your answer. The run is stopped if this goes on.`;
   }
   return undefined;

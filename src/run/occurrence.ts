@@ -1,10 +1,12 @@
 import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
+import { type Attachment, storeAttachments } from "../files/attachments.ts";
 import type { Identity } from "../people/identity.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import type { SlackOrigin, Trigger } from "../triggers/trigger.ts";
 import { toText, validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { byteLength, KB, MB } from "../util/text.ts";
+import { type Changes, ifAny, type Marks } from "./changes.ts";
 import type { Content } from "./entries.ts";
 
 const MAX_CONTEXT_BYTES = 64 * KB;
@@ -15,6 +17,9 @@ export interface Occurrence {
   /** What the user's code or API call says to the model, or a sender's payload, which is marked as data. */
   input: { value: unknown } | { json: string };
   context: unknown;
+  files?: readonly Attachment[];
+  /** A webhook or an event is untrusted unless this says otherwise. */
+  marks?: Marks;
   /** Names for it. If anything was done under one of them in the last 30 days, nothing is now. */
   once: string[][];
   /** Kept with those names, so that a repeat can be told from another request under the same name. */
@@ -45,13 +50,24 @@ export async function checkContext(agent: ReadyAgent, given: unknown): Promise<u
   );
 }
 
-/** The occurrence as the model of the run `runId` is told it. */
-export async function describeInput(
+/** What an occurrence brings to the run `runId`. */
+export async function bring(
   rt: Runtime,
   runId: string,
-  { input, trigger }: Occurrence,
-): Promise<Content> {
-  const text = "json" in input ? input.json : toText(input.value);
+  occurrence: Occurrence,
+): Promise<{ input: Content; changes?: Changes }> {
+  const { trigger, files = [], marks } = occurrence;
+  const input = await describeInput(rt, runId, occurrence);
+  const { changes, text } = await storeAttachments(rt, runId, files);
+  const untrusted = marks?.untrusted ?? ["webhook", "event"].includes(trigger.kind);
+  return {
+    input: { ...input, text: input.text + text },
+    changes: ifAny({ ...changes, marks: ifAny({ ...marks, untrusted }) }),
+  };
+}
+
+async function describeInput(rt: Runtime, runId: string, { input, trigger }: Occurrence): Promise<Content> {
+  const text = rt.redact("json" in input ? input.json : toText(input.value));
   if (!text.trim()) throw new Refusal("invalid_input", "The input is empty.");
   // A character takes three bytes at most, which spares most inputs the count.
   if (text.length > MAX_STORED_BYTES / 3 && byteLength(text) > MAX_STORED_BYTES) {

@@ -1,6 +1,8 @@
-import type { Effect } from "../definitions/tool.ts";
+import { changesWorld, type Effect } from "../definitions/tool.ts";
+import type { FileRef } from "../files/ref.ts";
 import type { Message } from "../model/model.ts";
-import type { Closing, Content, Ending, EntryOf, Fixed, RunLimit, Wait } from "./entries.ts";
+import type { Changes, Marks, MediaRef } from "./changes.ts";
+import type { Closing, Content, Ending, EntryOf, Fixed, RunLimit, Used, Wait } from "./entries.ts";
 
 /** All that is known of a run. It is a pure function of the journal. */
 export interface RunState {
@@ -16,22 +18,27 @@ export interface RunState {
   takeovers: EntryOf<"worker.lost">[];
 
   /** The transcript, as the model is sent it. */
-  messages: Message[];
+  messages: Said[];
+  mediaBytes: number;
+  /** Replies that were kept. Calls are numbered by them. */
+  replies: number;
   /** Messages and events that the model has not been sent yet. */
-  inbox: string[];
+  inbox: Said[];
   /** Whether one of them changes the request. */
   steered: boolean;
   /** The events among them that came after any cancel. The thread's next run would start from these. */
   unreadEvents: EntryOf<"event.received">[];
-  /** Messages and events that it has been sent. */
+  /** All messages and events, and those of them that changed the request. */
   heard: string[];
+  requests: string[];
   recalled: boolean;
   /** The model request that is under way. */
   request?: EntryOf<"model.requested">;
   /** The provider's last count of tokens, and how many messages it covered. */
-  counted?: { tokens: number; messages: number; preamble: string };
+  counted?: { tokens: number; messages: number; preamble: string; model: string };
   /** Passing faults of the model since its last reply. */
-  outage?: { since: number; faults: number; cause: string; retryAt: number };
+  outage?: { since: number; faults: number; cause: string; retryAt: number; toFallback?: boolean };
+  fallbackUntil: number;
   /** How the model's last reply or fault would end the run. */
   conclusion?: Ending;
   /** Replies in a row that could not be used. */
@@ -40,6 +47,23 @@ export interface RunState {
   overrun?: { reserved: number; usd: number };
   /** Whether the model has been warned since its last reply. */
   warned: boolean;
+
+  /** What the last compaction put in place of the turns that it dropped. */
+  summary?: string;
+  summaryFailed: boolean;
+  justCompacted: boolean;
+  /** Requests in a row that were too long, and the size of the smallest that ever was. */
+  overflows: number;
+  overflowedAt?: number;
+
+  /** What tools and hooks keep. The version rises with each change to `values`. */
+  values: Map<string, NonNullable<Changes["state"]>[string]>;
+  valuesVersion: number;
+  files: ReadonlyMap<string, FileRef>;
+  notes: string[];
+  marks: Marks;
+  hooksRun: Set<string>;
+  children: Child[];
 
   /** The calls of the latest reply. */
   calls: Map<string, Call>;
@@ -61,16 +85,16 @@ export interface RunState {
   busy: { calls: number; since: number };
 }
 
-export interface Used {
-  /** Null once a call of unknown price was made. */
-  nanos: number | null;
-  /** Whether some of it is a reservation that was kept, for want of a report. */
-  estimated: boolean;
-  turns: number;
-  toolCalls: number;
-  inputTokens: number;
-  outputTokens: number;
-  workMs: number;
+/** A message of the transcript. Its images and PDFs are loaded only to be sent. */
+export type Said = Message & { attached?: MediaRef[]; writer?: string };
+
+export function say(state: RunState, message: Said): void {
+  state.messages.push(message);
+  for (const { bytes } of message.attached ?? []) state.mediaBytes += bytes;
+}
+
+export interface Child extends EntryOf<"child.started"> {
+  ended?: EntryOf<"child.ended">;
 }
 
 export interface Approval extends EntryOf<"approval.requested"> {
@@ -119,6 +143,8 @@ export interface Call {
   failures: number;
   timesCleared: number;
 
+  child?: Child;
+
   finished?: EntryOf<"call.finished"> & { repeated: boolean };
 }
 
@@ -130,5 +156,5 @@ export function openApprovals({ calls, budgetAsk }: RunState): Approval[] {
 /** Whether the call may have changed the world without its outcome being known. */
 export function isUncertain(call: Call): boolean {
   if (call.finished) return call.finished.outcome === "unknown";
-  return call.uncertainSince !== undefined || (call.phase === "running" && call.effect !== "read");
+  return call.uncertainSince !== undefined || (call.phase === "running" && changesWorld(call.effect));
 }

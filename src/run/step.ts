@@ -1,13 +1,14 @@
 import { announceClosed } from "../approvals/request.ts";
+import { afterRunHooks, hasHook } from "../capabilities/hooks.ts";
+import { tellFamily } from "../children/family.ts";
 import { sealTrace } from "../records/trace.ts";
 import { viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, StorageError } from "../storage/store.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
-import { validate } from "../util/json.ts";
 import { describeError } from "../util/text.ts";
-import { settleLostRequest } from "./ask-model.ts";
+import { settleLostRequest } from "./call-model.ts";
 import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { proposeEnd } from "./end.ts";
 import { FORMAT_VERSION } from "./entries.ts";
@@ -16,7 +17,7 @@ import { Journal, readRun } from "./journal.ts";
 import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
 import { nextMove } from "./next-move.ts";
 import { openApprovals, type RunState } from "./state.ts";
-import { fail, LOOK, type Move, type Turn } from "./turn.ts";
+import { fail, LOOK, type Move, RunEnds, scopeOf, type Turn } from "./turn.ts";
 
 /** All that the engine learns of a step. Only after "more" does the function take another. */
 export type Receipt = "more" | "parked" | "busy" | "ended";
@@ -44,7 +45,8 @@ async function loadAndWork(rt: Runtime, run: RunRef): Promise<Receipt | undefine
     return "ended";
   }
   if (summary) {
-    await sealTrace(rt, run, lines);
+    const journal = new Journal().add(lines);
+    await wrapUp(rt, journal, fold(journal.entries));
     return "ended";
   }
   if (leased) {
@@ -89,8 +91,6 @@ async function work(
 }
 
 function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Move> {
-  const { runId, agent: name, context } = lease.state.created;
-  const agent = rt.agents.get(name);
   let turn: Turn | undefined;
   return async () => {
     const { takeovers, request } = lease.state;
@@ -108,23 +108,20 @@ function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Mo
         wait: { for: "retry", reason: `The run lost its worker ${takeovers.length} times in a row.`, until },
       };
     }
-    if (!agent) return unless(lease.state, `The agent "${name}" is no longer part of the app.`);
     if (!turn) {
-      const checked = await validate(agent.context, context);
-      if (!checked.ok)
-        return unless(lease.state, `The run's context no longer fits the agent:\n${checked.problem}`);
-      turn = {
-        rt,
-        lease,
-        runId,
-        agent,
-        context: checked.value,
-        created: lease.state.created,
-        startedAt: rt.now(),
-        passedGate: new WeakSet(),
-      };
+      const scope = await scopeOf(rt, lease);
+      if (typeof scope === "string") return unless(lease.state, scope);
+      turn = Object.assign(scope, { lease, startedAt: rt.now(), passedGate: new WeakSet() });
     }
-    return nextMove(turn);
+    const move = await nextMove(turn).catch((error: unknown): Move => {
+      if (error instanceof RunEnds) return { to: "end", ending: error.ending };
+      throw error;
+    });
+    if (move.to !== "end" || !hasHook(turn, "afterRun")) return move;
+    // Users' code runs only under the lease.
+    if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
+    await afterRunHooks(turn, move.ending);
+    return move;
   };
 }
 
@@ -167,20 +164,30 @@ async function makeMove(
       return "parked";
     case "end": {
       await proposeEnd(rt, lease, move.ending);
-      const value = JSON.stringify({ v: FORMAT_VERSION, view: viewOf(lease.state) });
+      const value = JSON.stringify({
+        v: FORMAT_VERSION,
+        view: viewOf(lease.state),
+        files: [...lease.state.files],
+      });
       if (!(await release(rt.now() + WAKE_PATIENCE_MS, { op: "set", key: keys.summary(run.runId), value }))) {
         return undefined;
       }
       const { status, reason } = move.ending;
       if (reason) rt.log("warn", `A run ended as ${status}.`, { runId: run.runId, agent: run.agent, reason });
-      await sealTrace(
-        rt,
-        run,
-        journal.entries.map((entry) => JSON.stringify(entry)),
-      );
+      await wrapUp(rt, journal, lease.state);
       return "ended";
     }
   }
+}
+
+/** What follows a run's end. The run stays due until all of it has worked. */
+async function wrapUp(rt: Runtime, journal: Journal, state: RunState): Promise<void> {
+  await tellFamily(rt, state);
+  await sealTrace(
+    rt,
+    state.created,
+    journal.isSlim ? undefined : journal.entries.map((entry) => JSON.stringify(entry)),
+  );
 }
 
 function stopAsking(state: RunState): Change[] {

@@ -1,17 +1,43 @@
+import { RunSecrets } from "../boundaries/secrets.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
-import type { Ending, EntryOf, Wait } from "./entries.ts";
+import { validate } from "../util/json.ts";
+import type { Ending, Wait } from "./entries.ts";
 import type { Lease } from "./lease.ts";
-import type { Call } from "./state.ts";
+import type { Call, RunState } from "./state.ts";
 
-/** What the parts of one step share. */
-export interface Turn {
+/** What the user's code needs of a run. An edit is judged outside any step, with only this. */
+export interface Scope {
   rt: Runtime;
-  lease: Lease;
   runId: string;
   agent: ReadyAgent;
   /** The run's context, parsed by the agent's schema. */
   context: unknown;
-  created: EntryOf<"run.created">;
+  readonly state: RunState;
+  secrets: RunSecrets;
+}
+
+/** Resolves to a sentence if a deploy has removed the agent, or changed it so that the run no longer fits. */
+export async function scopeOf(rt: Runtime, run: { readonly state: RunState }): Promise<Scope | string> {
+  const { runId, agent: name, context } = run.state.created;
+  const agent = rt.agents.get(name);
+  if (!agent) return `The agent "${name}" is no longer part of the app.`;
+  const checked = await validate(agent.context, context);
+  if (!checked.ok) return `The run's context no longer fits the agent:\n${checked.problem}`;
+  return {
+    rt,
+    runId,
+    agent,
+    context: checked.value,
+    get state() {
+      return run.state;
+    },
+    secrets: new RunSecrets(agent.secrets, checked.value, rt.redact),
+  };
+}
+
+/** What the parts of one step share. */
+export interface Turn extends Scope {
+  lease: Lease;
   startedAt: number;
   /** What this step has done last, if anything. */
   did?: "model call" | "tool calls";
@@ -35,3 +61,13 @@ export const NEXT_STEP: Move = { to: "step" };
 
 export const stop = (reason: string): Move => ({ to: "end", ending: { status: "stopped", reason } });
 export const fail = (reason: string): Move => ({ to: "end", ending: { status: "failed", reason } });
+
+/** Ends the run from code that has no move to return. */
+export class RunEnds extends Error {
+  readonly ending: Ending;
+
+  constructor(ending: Ending) {
+    super(ending.reason);
+    this.ending = ending;
+  }
+}

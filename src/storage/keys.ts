@@ -4,6 +4,10 @@ import { shortDigest } from "../util/hash.ts";
 export const keys = {
   /** List: a run's entries, until its trace is sealed. */
   journal: (runId: string) => `run:${runId}:journal`,
+  /** Value: the start of the journal, without what compaction has dropped. */
+  snapshot: (runId: string) => `run:${runId}:snapshot`,
+  /** The start of every key that an agent's tools and capabilities keep. */
+  agentData: (agent: string) => `data:${agent}:`,
   /** Value: the token of the last worker to take the run. It outlives the lease if that worker dies. */
   holder: (runId: string) => `run:${runId}:holder`,
   /** Value that expires unless the holder renews it. */
@@ -35,6 +39,7 @@ export const keys = {
 
 /** Every key in the blob store. */
 export const blobKeys = {
-  trace: (runId: string) => `runs/${runId}/trace.jsonl`,
+  trace: (runId: string, part: number) => `runs/${runId}/trace-${part + 1}.jsonl`,
+  file: (runId: string, sha256: string) => `runs/${runId}/files/${sha256}`,
   stored: (runId: string, id: string) => `runs/${runId}/stored/${id}`,
 } as const;

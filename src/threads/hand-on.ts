@@ -27,11 +27,12 @@ export async function handOnThread(rt: Runtime, state: RunState, ending: Ending)
     state.unreadEvents.map(async (event) => ({ ...event, input: await carryOver(rt, event.input, runId) })),
   );
   const [first, ...rest] = unread;
-  if (!first) return { changes: [releaseThread(thread, history)], signals: [] };
+  if (!first) return { changes: [releaseThread(thread, history, state.marks)], signals: [] };
   const { trigger, input, context, from, slack } = first;
+  const changes = { ...first.changes, marks: state.marks };
   return creationEffects(
     rt,
-    { runId, agent, trigger, input, context, requester: from, slack, thread, earlier: history },
+    { runId, agent, trigger, input, changes, context, requester: from, slack, thread, earlier: history },
     rest,
   );
 }

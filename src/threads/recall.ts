@@ -13,7 +13,8 @@ export async function recallSlackThread({ rt, lease }: Turn): Promise<Move | und
   const { created, recalled, parksInARow } = lease.state;
   const { slack } = rt;
   const { channel, threadTs, ts } = created.slack ?? {};
-  if (recalled || !slack || !channel || !threadTs || !ts || threadTs === ts) return undefined;
+  if (recalled || created.parent || !slack || !channel || !threadTs || !ts || threadTs === ts)
+    return undefined;
   let text: string;
   try {
     const messages = await withTimeout(TIMEOUT_MS, (signal) =>

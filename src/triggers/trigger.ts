@@ -3,6 +3,7 @@ import { z } from "zod";
 /** What started a run, or joined one. It is stored in the journal. */
 export const trigger = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("api") }),
+  z.object({ kind: z.literal("parent"), runId: z.string() }),
   z.object({ kind: z.literal("webhook"), name: z.string(), id: z.string(), topic: z.string().optional() }),
 ]);
 export type Trigger = z.infer<typeof trigger>;

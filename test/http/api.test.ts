@@ -125,7 +125,13 @@ test.for([RUN, "x:summary", "..%2F..%2Fstore"])("the unknown run %s is a 404 eve
 
 test("the report holds what the journal shows, not what the model claims", async () => {
   const app = await clerk({ tools: [spyTool("refund")], script: ["I have refunded the order."] });
-  expect((await app.go()).report).toEqual({ done: [], uncertain: [], needsYou: [], checks: [] });
+  expect((await app.go()).report).toEqual({
+    done: [],
+    uncertain: [],
+    proposed: [],
+    needsYou: [],
+    checks: [],
+  });
 });
 
 test("events stream the journal live to its end, and resume from Last-Event-ID", async () => {

@@ -53,7 +53,7 @@ export async function checkSealed(
   const due = await Promise.all(
     [keys.dueRuns, keys.dueNotices].map((key) => rt.store.due(key, Number.MAX_SAFE_INTEGER, 100)),
   );
-  const trace = new TextDecoder().decode((await rt.blobs.get(blobKeys.trace(runId))) ?? undefined);
+  const trace = new TextDecoder().decode((await rt.blobs.get(blobKeys.trace(runId, 0))) ?? undefined);
   const problems = {
     "a lease": values.some(Boolean),
     "a journal": lists[0]?.length !== 0,

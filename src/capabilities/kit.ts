@@ -1,0 +1,71 @@
+import { roleOf } from "../children/role.ts";
+import type { Tool } from "../definitions/tool.ts";
+import type { ToolSpec } from "../model/model.ts";
+import type { RunState } from "../run/state.ts";
+import type { Scope } from "../run/turn.ts";
+import { SECOND } from "../util/duration.ts";
+import { shortDigest } from "../util/hash.ts";
+import { byteLength } from "../util/text.ts";
+import { callUser, runInfo } from "./run-info.ts";
+
+/** The tools that a run has at one moment. */
+export interface Kit {
+  tools: Map<string, Tool<unknown>>;
+  specs: ToolSpec[];
+  bytes: number;
+  digest: string;
+}
+
+/** Chat Completions takes no more. */
+export const MAX_TOOLS = 128;
+const INSTRUCTIONS_TIMEOUT_MS = 5 * SECOND;
+
+export function makeKit(list: readonly Tool<unknown>[]): Kit {
+  const tools = new Map(list.map((tool) => [tool.name, tool]));
+  const twice = list.find((tool) => tools.get(tool.name) !== tool);
+  if (twice) throw new Error(`The tool name "${twice.name}" is used twice.`);
+  if (tools.size > MAX_TOOLS)
+    throw new Error(`The agent has ${tools.size} tools, and a model takes ${MAX_TOOLS}.`);
+  const specs = [...tools.values()].map((tool) => tool.spec);
+  return { tools, specs, bytes: byteLength(JSON.stringify(specs)), digest: shortDigest(specs) };
+}
+
+const kits = new WeakMap<RunState, { version: number; kit: Kit }>();
+
+export function kitOf(scope: Scope): Kit {
+  const { agent, state } = scope;
+  const makers = agent.use.flatMap(({ tools }) => (typeof tools === "function" ? [tools] : []));
+  const allowed = state.created.parent?.tools;
+  if (makers.length === 0 && !allowed) return agent.kit;
+  const known = kits.get(state);
+  if (known?.version === state.valuesVersion) return known.kit;
+
+  const run = runInfo(scope, AbortSignal.abort());
+  const all = [...agent.kit.tools.values(), ...makers.flatMap((make) => make(run))];
+  const kit = makeKit(allowed ? all.filter((tool) => allowed.includes(tool.name)) : all);
+  kits.set(state, { version: state.valuesVersion, kit });
+  return kit;
+}
+
+const SUGGESTING =
+  "You can only suggest changes. Call the tools that you would use: writes are recorded as proposals, and not run.";
+
+export async function instructionsOf(scope: Scope): Promise<string> {
+  const { agent, context } = scope;
+  const own = roleOf(scope)?.instructions ?? agent.instructions;
+  const parts = [typeof own === "string" ? own : await evaluate(scope, () => own(context))];
+  for (const { instructions } of agent.use) {
+    if (typeof instructions === "string") parts.push(instructions);
+    else if (instructions)
+      parts.push(await evaluate(scope, (signal) => instructions(runInfo(scope, signal))));
+  }
+  if (agent.mode === "suggest") parts.push(SUGGESTING);
+  return parts.filter(Boolean).join("\n\n");
+}
+
+async function evaluate(scope: Scope, make: (signal: AbortSignal) => unknown): Promise<string> {
+  const text = await callUser(scope, INSTRUCTIONS_TIMEOUT_MS, make);
+  if (typeof text !== "string")
+    throw new Error(`an instructions function returned ${typeof text}, not text.`);
+  return scope.secrets.redact(text);
+}

@@ -1,0 +1,85 @@
+import { describeClosing } from "../approvals/view.ts";
+import { type FileInfo, listFiles } from "../files/ref.ts";
+import { type Report, reportOf } from "../records/report.ts";
+import { shownOf } from "../records/view.ts";
+import type { Approval, RunState } from "../run/state.ts";
+import { shorten } from "../util/text.ts";
+
+/** What a run must not forget. It comes from the journal, so no summary can lose or bend it. */
+export interface CaseRecord {
+  goal: string;
+  /** Messages that changed the request. */
+  changes: string[];
+  done: Report["done"];
+  uncertain: Report["uncertain"];
+  proposed: Report["proposed"];
+  decisions: Asked[];
+  openQuestions: Asked[];
+  notes: string[];
+  shown: Record<string, unknown>;
+  artifacts: FileInfo[];
+}
+
+interface Asked {
+  kind: Approval["kind"];
+  tool: string;
+  input: unknown;
+  outcome?: string;
+  /** People's answers and notes. */
+  said: string[];
+}
+
+export function caseRecordOf(state: RunState): CaseRecord {
+  const { done, uncertain, proposed } = reportOf(state);
+  const approvals = [...state.approvals.values()];
+  const isOpenQuestion = ({ kind, closed }: Approval): boolean =>
+    !closed || (kind === "question" && closed.how === "expired");
+  return {
+    goal: state.created.input.text,
+    changes: state.requests,
+    done,
+    uncertain,
+    proposed,
+    decisions: approvals.filter((each) => !isOpenQuestion(each)).map(asked),
+    openQuestions: approvals.filter(isOpenQuestion).map(asked),
+    notes: state.notes,
+    shown: shownOf(state),
+    artifacts: listFiles(state.files),
+  };
+}
+
+function asked({ id, kind, tool, input, closed, subject }: Approval): Asked {
+  const decisions = subject?.decisions.filter((each) => each.id === id) ?? [];
+  const said = decisions.flatMap(({ by, answer, note }) =>
+    [answer, note].flatMap((text) => (text ? [`${by}: ${text}`] : [])),
+  );
+  return { kind, tool, input, outcome: closed && describeClosing(closed), said };
+}
+
+const ARGUMENT_CHARS = 500;
+const MAX_FILES_NAMED = 100;
+
+/** The record as the model reads it. The goal is left out, since the run's input stays in the transcript. */
+export function describeCaseRecord(record: CaseRecord): string {
+  const call = ({ tool, input }: { tool: string; input: unknown }): string =>
+    `${tool} ${shorten(JSON.stringify(input), ARGUMENT_CHARS)}`;
+  const ask = (each: Asked): string => [call(each), each.outcome, ...each.said].filter(Boolean).join(" | ");
+  const sections = {
+    "Later changes to the request": record.changes,
+    "Done, and not to be done again": record.done.map((each) => `${call(each)} -> ${each.evidence}`),
+    "May or may not have happened": record.uncertain.map(call),
+    Proposed: record.proposed.map(call),
+    Decisions: record.decisions.map(ask),
+    "Open questions": record.openQuestions.map(ask),
+    "Your notes": record.notes,
+    State: Object.entries(record.shown).map(([key, value]) => `${key}: ${JSON.stringify(value)}`),
+    [`Files (${record.artifacts.length})`]: record.artifacts
+      .slice(0, MAX_FILES_NAMED)
+      .map(({ path }) => path),
+  };
+  return Object.entries(sections)
+    .flatMap(([title, lines]) =>
+      lines.length > 0 ? [`${title}:\n${lines.map((line) => `- ${line}`).join("\n")}`] : [],
+    )
+    .join("\n\n");
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+
+/** Where a file's bytes are. A blob is named by its content, and so never changes. */
+export const fileRef = z.object({ key: z.string(), sha256: z.string(), bytes: z.number(), type: z.string() });
+export type FileRef = z.infer<typeof fileRef>;
+
+export interface FileInfo extends Omit<FileRef, "key"> {
+  path: string;
+}
+
+export const infoOf = (path: string, { sha256, bytes, type }: FileRef): FileInfo => ({
+  path,
+  sha256,
+  bytes,
+  type,
+});
+
+export const listFiles = (files: Iterable<[string, FileRef]>): FileInfo[] =>
+  [...files].map(([path, ref]) => infoOf(path, ref)).sort((a, b) => (a.path < b.path ? -1 : 1));
+
+/** The types that a model can be shown, by their first bytes: a provider refuses a file that is not what it claims. */
+const SIGNATURES = [
+  [/^‰PNG/, "image/png"],
+  [/^ÿØÿ/, "image/jpeg"],
+  [/^GIF8[79]a/, "image/gif"],
+  [/^RIFF.{4}WEBP/s, "image/webp"],
+  [/^%PDF-/, "application/pdf"],
+] as const;
+
+export function mediaTypeOf(bytes: Uint8Array): string | undefined {
+  const start = new TextDecoder("windows-1252").decode(bytes.subarray(0, 12)).replace(/^\u0089/, "‰");
+  return SIGNATURES.find(([signature]) => signature.test(start))?.[1];
+}
+
+export const isMediaType = (type: string): boolean => SIGNATURES.some(([, each]) => each === type);

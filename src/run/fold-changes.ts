@@ -1,0 +1,40 @@
+import { toNanos } from "../budget/money.ts";
+import { addMarks, type Changes } from "./changes.ts";
+import type { EntryOf } from "./entries.ts";
+import type { Child, RunState } from "./state.ts";
+
+export function applyChanges(state: RunState, { state: values, files, notes, marks }: Changes = {}): void {
+  for (const [key, value] of Object.entries(values ?? {})) {
+    state.values.set(key, value);
+    state.valuesVersion++;
+  }
+  if (files) {
+    // A new map, so that a call that is under way keeps the one that it began with.
+    const next = new Map(state.files);
+    for (const [path, ref] of Object.entries(files)) {
+      if (ref) next.set(path, ref);
+      else next.delete(path);
+    }
+    state.files = next;
+  }
+  if (notes) state.notes.push(...notes);
+  if (marks) state.marks = addMarks(state.marks, marks);
+}
+
+export function applyChildEnd(state: RunState, entry: EntryOf<"child.ended">): void {
+  const child = state.children.find(({ runId }) => runId === entry.runId);
+  if (!child || child.ended) return;
+  child.ended = entry;
+  applyChanges(state, entry.changes);
+  const { used } = state;
+  used.nanos = used.nanos === null || entry.used.nanos === null ? null : used.nanos + entry.used.nanos;
+  used.estimated ||= entry.used.estimated;
+  for (const count of ["turns", "toolCalls", "inputTokens", "outputTokens"] as const)
+    used[count] += entry.used[count];
+}
+
+/** A run that ends before its child is charged all that the child could spend. */
+export function chargeGrant({ used }: RunState, { grant }: Child): void {
+  if (used.nanos !== null) used.nanos += toNanos(grant.usd);
+  used.estimated = true;
+}
