@@ -61,7 +61,7 @@ test.for([
   ["a limit that is not a number", () => anAgent({ budget: { usd: Number.NaN } }), /budget.usd/],
   ["an input that is not an object", () => aTool({ input: z.string() }), /Wrap it/],
   ["an input that JSON can't hold", () => aTool({ input: z.object({ at: z.date() }) }), /z.iso.datetime/],
-  ["a plain object for a tool", () => anAgent({ tools: [{ name: "x" }] }), /make it with tool/],
+  ["a plain object for a tool", () => anAgent({ tools: [{ name: "x" }] }), /make each with tool/],
   [
     "a tool whose agent has no context",
     () => anApp({ context: z.object({ id: z.string() }) }),

@@ -1,0 +1,162 @@
+import { subagents } from "belay-agents";
+import { scriptedModel } from "belay-agents/testing";
+import { expect, test } from "vitest";
+import { calls, clerk, eventually, spyTool } from "../support/apps.ts";
+
+const hand = (task, role = "helper") => ["delegate", { role, task }];
+
+/** `scripts` maps a run's input to its replies, as a list or a function. */
+async function family(scripts, { subagents: given = {}, ...options } = {}) {
+  const script = (turn) =>
+    typeof scripts[turn.input] === "function"
+      ? scripts[turn.input](turn)
+      : scripts[turn.input][turn.turn - 1];
+  const app = await clerk({ use: [subagents(given)], script, ...options });
+  const id = await app.start({ customer: "ann" });
+  const ended = () =>
+    eventually(async () => {
+      const run = await app.view(id);
+      expect(run.endedAt).not.toBeNull();
+      return run;
+    });
+  const asked = () =>
+    eventually(async () => {
+      const [approval] = await app.approvals();
+      expect(approval).toBeDefined();
+      return approval;
+    });
+  return { app, id, ended, asked };
+}
+
+test("children start with a clean context, work side by side, and the parent gets their answers", async () => {
+  const both = Promise.withResolvers();
+  let arrived = 0;
+  const meet = (answer) => async () => {
+    if (++arrived === 2) both.resolve();
+    return both.promise.then(() => answer);
+  };
+  const { app, ended } = await family({
+    "Go.": [calls(hand("A"), hand("B")), "Done."],
+    A: meet("From A."),
+    B: meet("From B."),
+  });
+  expect(await ended()).toMatchObject({
+    status: "succeeded",
+    usage: { turns: 4, toolCalls: 2 },
+    children: [{ status: "succeeded" }, { status: "succeeded" }],
+  });
+  expect(app.results()).toEqual(["From A.", "From B."]);
+  expect(app.seen.find(({ input }) => input === "A")).toMatchObject({
+    messages: [{ text: "A" }],
+    instructions: expect.stringContaining("Do the task"),
+  });
+});
+
+test("they are paid from the parent's budget, which they can't overrun together", async () => {
+  const look = spyTool("look", { effect: "read" });
+  const usage = { input: 0, output: 250 };
+  const greedy = ({ turn }) => ({ ...calls(["look", { turn }], ["look", { turn: -turn }]), usage });
+  for (const budget of [{ turns: 10 }, { toolCalls: 12 }, { usd: 0.03 }]) {
+    look.spy.mockClear();
+    const parent = (turn) =>
+      turn.turn === 1 ? { ...calls(hand("A"), hand("B"), hand("C")), usage } : greedy(turn);
+    const { app, ended } = await family(
+      { "Go.": parent, A: greedy, B: greedy, C: greedy },
+      { tools: [look], budget, price: { input: 0, output: 10 } },
+    );
+    const run = await ended();
+    const spent = {
+      turns: app.seen.length,
+      toolCalls: look.spy.mock.calls.length + 3,
+      usd: app.seen.length * 0.0025,
+    };
+    const [[limit, most]] = Object.entries(budget);
+    expect(run.children.map(({ status }) => status)).toEqual(Array(3).fill("stopped"));
+    expect(spent[limit]).toBeLessThanOrEqual(most + 1e-9);
+    expect(run.usage[limit]).toBeCloseTo(spent[limit], 8);
+  }
+});
+
+test("a child's approval reaches a person, and its write is in the parent's report", async () => {
+  const send = spyTool("send", { approval: { approvers: ["lead"] } });
+  const { app, ended, asked } = await family(
+    { "Go.": [calls(hand("A")), "Done."], A: [calls("send"), "Sent."] },
+    { tools: [send] },
+  );
+  await app.decide(await asked(), "approve", { by: "lead" });
+  expect((await ended()).report.done).toMatchObject([{ tool: "send", approvedBy: ["lead"] }]);
+  expect(app.results()).toEqual(["Sent.\n[It did: send {}]"]);
+  expect(send.spy.mock.calls[0][1].context).toEqual({ customer: "ann" });
+});
+
+test.for([
+  ["a cancel", "cancel", {}, "cancelled"],
+  ["a new message", "messages", { text: "Never mind." }, "succeeded"],
+])("%s reaches children and grandchildren", async ([, path, body, status]) => {
+  const send = spyTool("send");
+  const scripts = { "Go.": [calls(hand("A")), "Done."], A: [calls(hand("B"))], B: [calls("send")] };
+  const { app, id, ended, asked } = await family(scripts, { tools: [send], subagents: { depth: 2 } });
+  await asked();
+  await app.api(`/v1/runs/${id}/${path}`, body);
+  expect((await ended()).status).toBe(status);
+  expect((await (await app.api("/v1/runs")).json()).items.map((run) => run.status).sort()).toEqual([
+    "cancelled",
+    "cancelled",
+    status,
+  ]);
+  expect([await app.approvals(), send.inputs()]).toEqual([[], []]);
+});
+
+test("a child has no tool that its role or its parent lacks, the same mode, and can't go deeper than allowed", async () => {
+  const tools = [
+    spyTool("look", { effect: "read" }),
+    spyTool("tag", { approval: false }),
+    spyTool("wipe", { approval: false }),
+  ];
+  const roles = [
+    { name: "narrow", description: "Narrow.", instructions: "", tools: ["tag", "delegate"] },
+    { name: "wide", description: "Wide.", instructions: "" },
+  ];
+  const scripts = {
+    "Go.": [calls(hand("A", "narrow")), "Done."],
+    A: [calls(hand("B", "wide")), "A."],
+    B: [calls("tag"), calls("wipe"), calls(hand("C", "wide")), "B."],
+  };
+  const { app, ended } = await family(scripts, { mode: "suggest", tools, subagents: { roles, depth: 2 } });
+  expect((await ended()).report.proposed).toMatchObject([{ tool: "tag" }]);
+  expect(app.seen.findLast(({ input }) => input === "B").results.slice(1)).toEqual([
+    expect.stringContaining('no tool named "wipe"'),
+    expect.stringContaining("can't hand work on"),
+  ]);
+  await expect(clerk({ use: [subagents({ roles })] })).rejects.toThrow("only tools that the agent has");
+});
+
+test("a child sees its parent's files and hands back its changes, on a model of its own", async () => {
+  const save = spyTool("save", {
+    effect: "local",
+    run: async ({ to, from }, { files }) => files.write(to, from ? `${await files.text(from)}!` : "draft"),
+  });
+  const model = scriptedModel([calls(["save", { from: "a", to: "b" }]), "Copied."]);
+  const roles = [{ name: "helper", description: "Copies.", instructions: "", model }];
+  const { app, id, ended } = await family(
+    { "Go.": [calls(["save", { to: "a" }], hand("A")), "Done."] },
+    { tools: [save], subagents: { roles } },
+  );
+  await ended();
+  expect(app.results()[1]).toBe("Copied.\n[Files changed: b]");
+  expect(await (await app.api(`/v1/runs/${id}/artifacts/b`)).text()).toBe("draft!");
+});
+
+test("a child's unknown write stays uncertain in its parent's report", async () => {
+  const send = spyTool("send", { approval: false, run: () => Promise.reject(new Error("reset")) });
+  const { app, id, ended, asked } = await family(
+    { "Go.": [calls(hand("A"))], A: [calls("send")] },
+    { tools: [send] },
+  );
+  await asked();
+  await app.api(`/v1/runs/${id}/cancel`, {});
+  expect((await ended()).report).toMatchObject({
+    uncertain: [{ tool: "send" }],
+    needsYou: [{ kind: "outcome" }],
+  });
+});
