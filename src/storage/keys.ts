@@ -24,6 +24,13 @@ export const keys = {
   dueNotices: "due:notices",
   notice: (id: string) => `notice:${id}`,
   noticeClaim: (id: string) => `notice:${id}:claim`,
+  /** Values that expire: where an approval's Slack cards are, and how much of a long report has been posted. */
+  slackCards: (approvalId: string) => `slack:cards:${approvalId}`,
+  slackParts: (noticeId: string) => `slack:parts:${noticeId}`,
+  /** Value that expires: a mailed code, signed. Counters: the tries at it, and the codes mailed for a link. */
+  code: (ticket: string) => `code:${shortDigest(ticket)}`,
+  codeTries: (ticket: string) => `code:${shortDigest(ticket)}:tries`,
+  codesMailed: (parts: readonly unknown[]) => `codes:${shortDigest(parts)}`,
   /** Value that expires: marks a delivery, an idempotency key or an alert as seen. */
   once: (parts: readonly string[]) => `once:${shortDigest(parts)}`,
   /** Counters: what an agent has reserved or spent in a day, and the part of it that is spent. */
