@@ -1,0 +1,82 @@
+import { titleOfRun } from "../../approvals/wording.ts";
+import type { RunView } from "../../records/view.ts";
+import {
+  bold,
+  clip,
+  line,
+  type Message,
+  notification,
+  type Paragraph,
+  pieces,
+  richText,
+  sizeOf,
+} from "./blocks.ts";
+
+const MESSAGE_SIZE = 11_000;
+const PIECE_SIZE = 9000;
+/** Beyond this, an answer would bury its thread. */
+const MAX_PIECES = 10;
+const ITEM_SIZE = 600;
+
+export function reportMessages(run: RunView): Message[] {
+  const { id, status, output, reason, report } = run;
+  const title = titleOfRun(run);
+  const where = `GET /v1/runs/${id} has it all.`;
+  const call = ({ tool, input }: { tool: string; input: unknown }): string =>
+    `${tool} ${clip(JSON.stringify(input), ITEM_SIZE / 2)}`;
+  const paragraphs = [
+    ...(status === "succeeded" && output ? [] : [line(bold(title))]),
+    ...prose(reason ?? "", where),
+    ...prose(output ?? "", where),
+    ...section(
+      "Done",
+      report.done.map((each) =>
+        each.approvedBy.length > 0
+          ? `${call(each)}, approved by ${each.approvedBy.join(" and ")}`
+          : call(each),
+      ),
+    ),
+    ...section(
+      "May have happened",
+      report.uncertain.map((each) => `${call(each)}, operation id ${each.operationId}: ${each.cause}`),
+    ),
+    ...section(
+      "Needs a person",
+      // The reason is above already.
+      report.needsYou.filter(({ kind }) => kind !== status).map(({ message }) => message),
+    ),
+    line(`Run ${id}`),
+  ];
+  return pack(
+    status === "succeeded" && output ? output : [title, reason].filter(Boolean).join(": "),
+    paragraphs,
+  );
+}
+
+export const alertMessages = (text: string): Message[] => pack(text, prose(text, "The log has it all."));
+
+function prose(text: string, where: string): Paragraph[] {
+  const all = [...pieces(text, PIECE_SIZE)];
+  const left = all.slice(MAX_PIECES).join("").length;
+  return [
+    ...all.slice(0, MAX_PIECES).map((piece) => line(piece)),
+    ...(left > 0 ? [line(bold(`${left} more characters are left out. ${where}`))] : []),
+  ];
+}
+
+const section = (label: string, items: string[]): Paragraph[] =>
+  items.length > 0 ? [line(bold(label)), ...items.map((item) => line(`• ${clip(item, ITEM_SIZE)}`))] : [];
+
+/** As few messages as hold the paragraphs. */
+function pack(summary: string, paragraphs: Paragraph[]): Message[] {
+  const groups: Paragraph[][] = [];
+  for (const paragraph of paragraphs) {
+    const last = groups.at(-1);
+    if (last && sizeOf([...last, paragraph]) <= MESSAGE_SIZE) last.push(paragraph);
+    else groups.push([paragraph]);
+  }
+  return groups.map((group, index) => ({
+    text: index === 0 ? notification(summary) : `Part ${index + 1} of ${groups.length}`,
+    blocks: [richText(group)],
+  }));
+}
