@@ -1,3 +1,4 @@
+import { resendMailer } from "../src/channels/email/resend.ts";
 import type { App } from "../src/definitions/app.ts";
 import { type Env, SetupError } from "../src/definitions/setup-error.ts";
 import { readSettings } from "../src/settings.ts";
@@ -30,7 +31,9 @@ export function worker(app: App): { fetch(request: Request, env: Env): Promise<R
 
 function connect(app: App, env: Env): Handler {
   const settings = readSettings(env);
-  const { inngest, redis, s3 } = settings;
+  const { inngest, redis, s3, mail } = settings;
+  if (mail?.kind === "smtp")
+    throw new SetupError("A Worker sends mail through Resend only. Set RESEND_API_KEY, and unset SMTP_URL.");
   if (!inngest || redis?.kind !== "upstash" || !s3?.credentials) {
     throw new SetupError(
       "A Worker needs INNGEST_EVENT_KEY, INNGEST_SIGNING_KEY, UPSTASH_REDIS_REST_URL, UPSTASH_REDIS_REST_TOKEN, " +
@@ -45,6 +48,7 @@ function connect(app: App, env: Env): Handler {
     blobs: s3Blobs({ ...s3, prefix: `${app.name}/` }),
     now: Date.now,
     log: consoleLog,
+    mailer: mail && resendMailer(mail),
     notify: app.notify,
     parallelReads: PARALLEL_READS,
   });

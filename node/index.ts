@@ -5,6 +5,7 @@ import { readSettings, type Settings } from "../src/settings.ts";
 import { consoleLog } from "../src/util/log.ts";
 import { describeError } from "../src/util/text.ts";
 import { startHost } from "./host.ts";
+import { openMailer } from "./mailer.ts";
 import { openBlobs, openStore } from "./storage.ts";
 
 export interface StartOptions {
@@ -37,6 +38,7 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       `Nobody can open a link to ${settings.publicUrl}. Set BELAY_PUBLIC_URL to the app's address.`,
     );
   }
+  const mailer = await openMailer(settings);
   const [store, blobs] = await Promise.all([openStore(app, settings, env), openBlobs(app, settings, env)]);
   try {
     const { handler, close } = await startHost(app, {
@@ -44,6 +46,7 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       settings,
       store,
       blobs,
+      mailer,
       notify,
       outbox,
       now: Date.now,

@@ -6,6 +6,7 @@ import { loadApp } from "../config.ts";
 import { blobChecks } from "../doctor/blobs.ts";
 import type { Check, Finding, Setup } from "../doctor/check.ts";
 import { inngestChecks } from "../doctor/inngest.ts";
+import { mailChecks } from "../doctor/mail.ts";
 import { modelChecks } from "../doctor/models.ts";
 import { publicUrlChecks } from "../doctor/public-url.ts";
 import { redact } from "../doctor/redact.ts";
@@ -20,6 +21,7 @@ const SERVICES: ((setup: Setup) => Check[])[] = [
   blobChecks,
   inngestChecks,
   modelChecks,
+  mailChecks,
   publicUrlChecks,
 ];
 

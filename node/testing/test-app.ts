@@ -13,6 +13,7 @@ import { readSettings } from "../../src/settings.ts";
 import { type Duration, duration, SECOND } from "../../src/util/duration.ts";
 import { sleep } from "../../src/util/time.ts";
 import { startHost } from "../host.ts";
+import { openMailer } from "../mailer.ts";
 import { sqliteStore } from "../sqlite-store.ts";
 import { memoryBlobs } from "./memory-blobs.ts";
 import { type Delivery, signWebhook } from "./sign-webhook.ts";
@@ -73,6 +74,7 @@ export async function testApp(app: App, { env = {} }: { env?: Env } = {}): Promi
     settings,
     store: sqliteStore(":memory:", { now }),
     blobs: memoryBlobs(),
+    mailer: await openMailer(settings),
     now,
     log: (level, message, fields) => logs.push({ level, message, ...fields }),
     outbox: true,

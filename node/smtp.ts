@@ -1,0 +1,48 @@
+import { unescape as percentDecode } from "node:querystring";
+import { createTransport } from "nodemailer";
+import type { Mailer, MailSettings } from "../src/channels/channel.ts";
+import { senderDomain } from "../src/channels/email/address.ts";
+import { AUTOMATIC_HEADERS, describeWithout } from "../src/channels/email/transport.ts";
+import { isLoopback } from "../src/settings.ts";
+import { SECOND } from "../src/util/duration.ts";
+import { shortDigest } from "../src/util/hash.ts";
+
+export interface SmtpMailer extends Mailer {
+  /** Connects and logs in, and sends nothing. */
+  verify(): Promise<void>;
+}
+
+/** A send also ends with its signal. nodemailer's own limits are minutes long. */
+const TIMEOUTS = { connectionTimeout: 10 * SECOND, greetingTimeout: 10 * SECOND, socketTimeout: 20 * SECOND };
+
+/** A password leaves this machine only under TLS, unless the URL says `?requireTLS=false`. */
+export function needsTls({ password, hostname, searchParams }: URL): boolean {
+  return password !== "" && !isLoopback(hostname) && !searchParams.has("requireTLS");
+}
+
+/** Each mail has a connection of its own, so there is nothing to close. */
+export function smtpMailer({ from, url }: Extract<MailSettings, { kind: "smtp" }>): SmtpMailer {
+  const domain = senderDomain(from);
+  const parsed = new URL(url);
+  const transport = createTransport({ url, ...TIMEOUTS, ...(needsTls(parsed) && { requireTLS: true }) });
+
+  function failed(error: unknown): never {
+    const { code, responseCode = "no reply" } = Object(error);
+    // A reply to a login can quote the password in any encoding.
+    if (code === "EAUTH") throw new Error(`SMTP: the server refused the login (${responseCode}).`);
+    throw new Error(`SMTP: ${describeWithout(error, [parsed.password, percentDecode(parsed.password)])}`);
+  }
+
+  return {
+    async send({ id, to, subject, text, html }, signal) {
+      // SMTP has no idempotency key. With one Message-ID, a mailbox can at least tell a repeat.
+      const messageId = `<${shortDigest([id, to, text])}@${domain}>`;
+      await transport
+        .sendMail({ from, to, subject, text, html, messageId, headers: AUTOMATIC_HEADERS, signal })
+        .catch(failed);
+    },
+    async verify() {
+      await transport.verify().catch(failed);
+    },
+  };
+}

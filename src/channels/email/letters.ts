@@ -1,0 +1,131 @@
+import type { Question } from "../../approvals/ask-person.ts";
+import type { ApprovalView } from "../../approvals/view.ts";
+import { describeBudget, titleOf, titleOfRun } from "../../approvals/wording.ts";
+import { formatUsd } from "../../budget/money.ts";
+import type { RunView } from "../../records/view.ts";
+import { shorten } from "../../util/text.ts";
+import type { Outgoing } from "../channel.ts";
+import type { Letter, Quote } from "./letter.ts";
+
+// Nothing here changes while a notice is being retried, such as votes or the time left.
+// A changed mail is a new one to Resend, and could arrive twice.
+
+export const utcTime = (iso: string): string => `${iso.slice(0, 19).replace("T", " ")} UTC`;
+
+/** Keeps mail clients from folding mails about different things into one conversation. */
+const tagged = (subject: string, id: string): string => `${subject} [${id.slice(-8)}]`;
+
+const entriesOf = (value: unknown): string =>
+  Object.entries(Object(value))
+    .map(([name, each]) => `${JSON.stringify(name).slice(1, -1)}: ${JSON.stringify(each, null, 2)}`)
+    .join("\n");
+
+export function approvalLetter(
+  { review, occasion }: Extract<Outgoing, { kind: "approval" }>,
+  link: string,
+): Letter {
+  const { approval, why } = review;
+  const { agent, kind, tool } = approval;
+  const title = titleOf(approval, occasion);
+  const request = {
+    action: `The agent ${agent} wants to run ${tool}, and needs your approval.`,
+    outcome: `The agent ${agent} called ${tool}, and can't tell whether it went through. Please find out.`,
+    question: `The agent ${agent} is waiting for your answer.`,
+    budget: `The agent ${agent} has reached a limit, and asks for more.`,
+  }[kind];
+  const since = {
+    new: "",
+    reminder: " This is still open.",
+    escalation: " It has come to you because it was not decided in time.",
+  }[occasion];
+  return {
+    subject: tagged(title, approval.id),
+    title,
+    lead: `${request}${since}`,
+    button: { label: kind === "question" ? "Answer" : "Review and decide", url: link },
+    quotes: [
+      ...subjectOf(approval),
+      { heading: "Context", text: entriesOf(approval.context), exact: true },
+      { heading: "The agent says", text: why },
+    ],
+    footer: `The link is yours alone, and works until ${utcTime(approval.expiresAt)}. Opening it decides nothing, and neither does a reply. Quoted text comes from the agent or its sources.`,
+  };
+}
+
+function subjectOf(approval: ApprovalView): Quote[] {
+  if (approval.kind === "budget") return [{ heading: "The request", text: describeBudget(approval) }];
+  if (approval.kind === "question") {
+    const { question, choices } = approval.input as Question;
+    return [
+      { heading: "The question", text: question },
+      { heading: "Suggested answers", text: choices?.map((choice) => `- ${choice}`).join("\n") },
+    ];
+  }
+  return [
+    { heading: "In short", text: approval.preview?.summary },
+    { heading: "Arguments", text: entriesOf(approval.input), exact: true },
+    { heading: "Which the tool receives as", text: entriesOf(approval.transformed), exact: true },
+    { heading: "Why the outcome is not known", text: approval.unknown?.cause },
+  ];
+}
+
+const MAX_CALL_CHARS = 300;
+
+export function reportLetter(run: RunView): Letter {
+  const { done, uncertain, needsYou } = run.report;
+  const { usd, turns, toolCalls } = run.usage;
+  const title = titleOfRun(run);
+  const call = ({ tool, input }: { tool: string; input: unknown }, outcome: string): string =>
+    `${tool} ${shorten(JSON.stringify(input), MAX_CALL_CHARS)}\n  ${shorten(outcome, MAX_CALL_CHARS)}`;
+  const needs = needsYou.map(({ message }) => message).filter((message) => message !== run.reason);
+  return {
+    subject: tagged(title, run.id),
+    title,
+    lead: `Writes done: ${done.length}.${uncertain.length > 0 ? ` Uncertain: ${uncertain.length}.` : ""}`,
+    quotes: [
+      { heading: "Why", text: run.reason },
+      { heading: "Needs you", text: needs.join("\n") },
+      {
+        heading: "May have happened",
+        text: uncertain.map((each) => call(each, each.cause)).join("\n"),
+        exact: true,
+      },
+      { heading: "The agent says", text: run.output },
+      { heading: "Done", text: done.map((each) => call(each, each.evidence)).join("\n"), exact: true },
+    ],
+    footer: `Run ${run.id}. Turns: ${turns}. Tool calls: ${toolCalls}. Cost: ${usd === null ? "unknown" : formatUsd(usd)}.`,
+  };
+}
+
+export function alertLetter(appName: string, { id, text }: Extract<Outgoing, { kind: "alert" }>): Letter {
+  const title = `Alert from ${appName}`;
+  return {
+    subject: tagged(title, id),
+    title,
+    lead: "Something needs the operator's attention.",
+    quotes: [{ heading: "What happened", text }],
+    footer: "You get this because your address is the app's alerts.email.",
+  };
+}
+
+export interface CodeMail {
+  approval: ApprovalView;
+  /** The label of the button that was pressed. */
+  choice: string;
+  code: string;
+  /** Also on the page, to tell this mail from one that a scanner set off. */
+  reference: string;
+  minutes: number;
+}
+
+export function codeLetter({ approval, choice, code, reference, minutes }: CodeMail): Letter {
+  return {
+    // Without the code, since mail servers log subjects.
+    subject: `Your code for request ${reference}`,
+    title: `Your code for request ${reference}`,
+    lead: `Someone opened your link to “${titleOf(approval)}” and pressed “${choice}”. If that was you, enter this code on that page.`,
+    code,
+    quotes: [],
+    footer: `It works once, for ${minutes} minutes. Never pass it on. If it was not you, it may have been a mail scanner: nothing is decided without the code, and you can ignore this.`,
+  };
+}
