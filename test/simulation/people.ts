@@ -25,10 +25,8 @@ export const ANSWERS = [
 const PROMPTLY: Answer = { act: "approves", afterMs: 100, amount: 0 };
 
 export function receiveNotice(world: World, engine: Engine, notice: Notice): void {
-  if (notice.kind === "alert") {
-    world.reach("the operator is alerted");
-    return;
-  }
+  if (notice.kind === "alert") world.reach("the operator is alerted");
+  if (notice.kind !== "approval") return;
   const { approval: seen, to } = notice;
   world.books.notices.add(`${seen.id} ${to}`);
   const call = world.books.callFor(seen.input as Input);
