@@ -1,13 +1,12 @@
 import { type Context, Hono } from "hono";
 import type { Runtime } from "../runtime.ts";
 import { StorageError } from "../storage/store.ts";
-import { receiveWebhook } from "../triggers/intake.ts";
+import { hookRoutes } from "../triggers/routes.ts";
 import { sameSecret } from "../util/hash.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError } from "../util/text.ts";
 import { apiRoutes } from "./api.ts";
-import { EVENT_LIMIT_MB, limitBody } from "./body.ts";
-import { reviewRoutes } from "./review.ts";
+import { reviewRoutes } from "./review/routes.ts";
 
 /** Every route but Inngest's. Each but /healthz asks for a credential of its own kind. */
 export function routes(rt: Runtime, apiToken: string): Hono {
@@ -18,11 +17,7 @@ export function routes(rt: Runtime, apiToken: string): Hono {
     return c.json({ ok: true });
   });
 
-  app.post("/hooks/:name", limitBody(EVENT_LIMIT_MB), async (c) => {
-    const body = new Uint8Array(await c.req.arrayBuffer());
-    const intake = await receiveWebhook(rt, c.req.param("name"), { headers: c.req.raw.headers, body });
-    return c.json(intake, intake.outcome === "started" ? 202 : 200);
-  });
+  app.route("/hooks", hookRoutes(rt));
 
   app.use("/v1/*", (c, next) => {
     const [, given = ""] = /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "") ?? [];
