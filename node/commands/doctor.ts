@@ -11,6 +11,7 @@ import { modelChecks } from "../doctor/models.ts";
 import { publicUrlChecks } from "../doctor/public-url.ts";
 import { redact } from "../doctor/redact.ts";
 import { redisChecks } from "../doctor/redis.ts";
+import { slackChecks } from "../doctor/slack.ts";
 import { storeChecks } from "../doctor/store.ts";
 import type { ServeOptions } from "./serve.ts";
 
@@ -21,6 +22,7 @@ const SERVICES: ((setup: Setup) => Check[])[] = [
   blobChecks,
   inngestChecks,
   modelChecks,
+  slackChecks,
   mailChecks,
   publicUrlChecks,
 ];
