@@ -64,7 +64,8 @@ export function embeddedDriver({ call, now, log }: DriverOptions): Driver {
 
   function accept(event: BelayEvent): void {
     const delay = (event.ts ?? 0) - now();
-    if (stopped || delay > TIMER_HORIZON_MS) return;
+    // An event that names no function of the app is for a user's own, and here there are none.
+    if (stopped || !targets.has(event.data.to) || delay > TIMER_HORIZON_MS) return;
     // Through a timer even when it is due, so that the function does not run inside the sender's step.
     const timer = setTimeout(
       () => {

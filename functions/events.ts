@@ -1,15 +1,17 @@
 import type { App } from "../src/definitions/app.ts";
 import type { Signal } from "../src/runtime.ts";
+import { shortDigest } from "../src/util/hash.ts";
 
 export const RUN_WOKEN = "belay/run.woken";
 export const NOTICE_QUEUED = "belay/notice.queued";
+export const SLOT_DUE = "belay/slot.due";
 
 /** An event names the one function that it is for, so that routing it takes no expression language. */
 export interface BelayEvent {
   name: string;
   id?: string;
   ts?: number;
-  data: { to: string; runId?: string; agent?: string; noticeId?: string };
+  data: { to: string; runId?: string; agent?: string; noticeId?: string; at?: number };
 }
 
 // Inngest joins the app's name and a function's id with a dash.
@@ -19,11 +21,18 @@ export const functionIds = {
   orphans: "orphans",
   notices: "notices",
   sweep: "sweep",
+  schedules: "schedules",
+  event: (name: string) => `on-${name.replace(/\W+/g, "-").slice(0, 40)}-${shortDigest(name).slice(0, 8)}`,
 };
 
 export const addressOf = (app: App, functionId: string): string => `${app.name}-${functionId}`;
 
 export function eventFor(app: App, signal: Signal): BelayEvent {
+  if (signal.kind === "schedules") {
+    const { at, dedupeId } = signal;
+    const to = addressOf(app, functionIds.schedules);
+    return { name: SLOT_DUE, id: dedupeId && `${to}:${dedupeId}`, ts: at, data: { to, at } };
+  }
   if (signal.kind === "notice") {
     return {
       name: NOTICE_QUEUED,

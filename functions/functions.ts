@@ -6,8 +6,12 @@ import type { RunRef } from "../src/run/due.ts";
 import { type Receipt, takeStep } from "../src/run/step.ts";
 import { sweep } from "../src/run/sweep.ts";
 import type { Runtime } from "../src/runtime.ts";
+import { RUN_FINISHED } from "../src/triggers/events/event.ts";
+import { receiveEvent } from "../src/triggers/events/receive.ts";
+import { throwProblem } from "../src/triggers/outcome.ts";
+import { wakeSchedules } from "../src/triggers/schedules/scheduler.ts";
 import { SECOND } from "../src/util/duration.ts";
-import { addressOf, functionIds, NOTICE_QUEUED, RUN_WOKEN } from "./events.ts";
+import { addressOf, functionIds, NOTICE_QUEUED, RUN_WOKEN, SLOT_DUE } from "./events.ts";
 
 export interface FunctionOptions {
   /** For an agent that sets none. */
@@ -20,9 +24,12 @@ export interface FunctionOptions {
 const MAX_STEPS = 900;
 /** Each minute would use up Inngest's free plan by itself. */
 const SWEEP_CRON = "*/10 * * * *";
+/** Inngest's most. Until its run is stored, an event is held by nothing else. */
+const EVENT_RETRIES = 20;
 
 const runRef = z.object({ runId: z.string(), agent: z.string() });
 const noticeRef = z.object({ noticeId: z.string() });
+const slotRef = z.object({ at: z.number() });
 
 type Steps = GetStepTools<Inngest>;
 
@@ -76,8 +83,26 @@ export function createFunctions(
     ];
   }
 
+  /** One for each name, since a function takes ten triggers at most. */
+  const eventFunction = (name: string) =>
+    inngest.createFunction(
+      { id: functionIds.event(name), triggers: [{ event: name }], retries: EVENT_RETRIES },
+      async ({ event, runId }) => {
+        const outcomes = await receiveEvent(rt, { name, id: event.id || runId, data: event.data ?? {} });
+        // One that was refused would only be refused again.
+        throwProblem(outcomes.filter(({ outcome }) => outcome === "failed"));
+        return outcomes.map(({ agent, outcome, id }) => ({ agent, outcome, id }));
+      },
+    );
+
   return [
     ...rt.app.agents.flatMap(agentFunctions),
+    // A finished run tells the app's agents itself.
+    ...[...rt.events.keys()].filter((name) => name !== RUN_FINISHED).map(eventFunction),
+    inngest.createFunction(
+      { id: functionIds.schedules, triggers: triggers(SLOT_DUE, functionIds.schedules) },
+      ({ event }) => wakeSchedules(rt, slotRef.parse(event.data).at),
+    ),
     runFunction(functionIds.orphans),
     inngest.createFunction(
       // A notice keeps its own retries in the store.

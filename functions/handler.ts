@@ -5,8 +5,9 @@ import type { App } from "../src/definitions/app.ts";
 import type { Env } from "../src/definitions/setup-error.ts";
 import { limitBody, REQUEST_LIMIT_MB } from "../src/http/body.ts";
 import { routes } from "../src/http/routes.ts";
-import { createRuntime, type Runtime, type Services, type Signal } from "../src/runtime.ts";
+import { createRuntime, type Runtime, type Services } from "../src/runtime.ts";
 import { type InngestSettings, isLoopback, type Settings } from "../src/settings.ts";
+import { runDueSchedules } from "../src/triggers/schedules/scheduler.ts";
 import { SECOND } from "../src/util/duration.ts";
 import type { Log } from "../src/util/log.ts";
 import { Refusal } from "../src/util/refusal.ts";
@@ -15,7 +16,8 @@ import { withTimeout } from "../src/util/time.ts";
 import { eventFor } from "./events.ts";
 import { createFunctions } from "./functions.ts";
 
-export interface HandlerOptions extends Omit<Services, "signal" | "secret" | "publicUrl" | "slack"> {
+export interface HandlerOptions
+  extends Omit<Services, "signal" | "publish" | "secret" | "publicUrl" | "slack"> {
   env: Env;
   settings: Settings;
   /** A real Inngest, or the embedded driver. */
@@ -49,10 +51,10 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     aiMetadata: false,
   });
 
-  async function signal(signals: Signal[]): Promise<boolean> {
-    if (signals.length === 0) return true;
+  async function send(events: { name: string; id?: string; ts?: number; data: object }[]): Promise<boolean> {
+    if (events.length === 0) return true;
     try {
-      await withTimeout(SIGNAL_TIMEOUT_MS, () => inngest.send(signals.map((each) => eventFor(app, each))));
+      await withTimeout(SIGNAL_TIMEOUT_MS, () => inngest.send(events));
       return true;
     } catch (error) {
       services.log("warn", "Inngest did not take an event. The sweep will send it again.", {
@@ -64,7 +66,8 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
 
   const runtime = createRuntime(app, env, {
     ...services,
-    signal,
+    signal: (signals) => send(signals.map((each) => eventFor(app, each))),
+    publish: (event) => send([event]),
     secret: settings.secret,
     publicUrl: settings.publicUrl,
     slack: settings.slack,
@@ -86,10 +89,17 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
       throw new Refusal("unavailable", `Inngest did not take the app's functions: ${await response.text()}`);
   }
 
+  /** A Worker has no start-up, and its first sweep may be ten minutes after the deploy. */
+  async function beginSchedules(): Promise<void> {
+    runtime.schedulerMemory.lookAt = 0;
+    await runDueSchedules(runtime);
+  }
+
   const underWay = new Set<Promise<unknown>>();
   const hono = routes(runtime, settings.apiToken);
   hono.post("/v1/sync", async (c) => {
     await sync();
+    await beginSchedules();
     return c.json({ ok: true });
   });
   hono.all("/api/inngest", limitBody(REQUEST_LIMIT_MB), async (c) => {
@@ -98,7 +108,9 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     const response = signedOnly(c);
     underWay.add(response);
     try {
-      return await response;
+      const answer = await response;
+      if (c.req.method === "PUT" && answer.ok) await beginSchedules();
+      return answer;
     } catch (error) {
       // The SDK parses the body before it checks the signature.
       throw error instanceof SyntaxError ? unsigned : error;

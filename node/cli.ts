@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { SetupError } from "../src/definitions/setup-error.ts";
 import type { InitOptions } from "./commands/init.ts";
+import type { SendOptions } from "./commands/send.ts";
 import type { ServeOptions } from "./commands/serve.ts";
 import { ownManifest } from "./own-package.ts";
 
@@ -61,6 +62,20 @@ serverCommand("dev", "run an app with reload, generated secrets and a local outb
 serverCommand("doctor", "try each configured service, and say what to fix").action(
   async (options: ServeOptions) => (await import("./commands/doctor.ts")).doctor(options),
 );
+
+appCommand("send", "sign a test delivery, send it to a webhook, and say what became of it")
+  .argument("<webhook>", "the webhook's name")
+  .argument("[payload]", "JSON, a file that holds it, or - for standard input (default: what is piped in)")
+  .option("--topic <topic>", "the kind of event, such as issues")
+  .option("--id <id>", "the delivery's id (default: a new one)")
+  .option("--url <address>", "the app's address (default: BELAY_PUBLIC_URL, or this machine on PORT)")
+  .action(
+    async (name: string, payload: string | undefined, options: Partial<SendOptions> & { config: string }) => {
+      const { BELAY_PUBLIC_URL, PORT } = process.env;
+      const url = options.url ?? (BELAY_PUBLIC_URL?.trim() || `http://127.0.0.1:${PORT || DEFAULT_PORT}`);
+      await (await import("./commands/send.ts")).send(name, payload, { ...options, url });
+    },
+  );
 
 program
   .command("link")

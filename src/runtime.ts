@@ -10,14 +10,20 @@ import type { ModelClient, ToolSpec } from "./model/model.ts";
 import { type JournalCache, journalCache } from "./run/journal.ts";
 import type { Blobs } from "./storage/blobs.ts";
 import type { Store } from "./storage/store.ts";
+import type { RecordMemory } from "./triggers/deliveries.ts";
+import type { EventTrigger } from "./triggers/events/event.ts";
+import { type Listener, listenersByName } from "./triggers/listeners.ts";
+import type { Cron } from "./triggers/schedules/cron.ts";
+import type { SchedulerMemory } from "./triggers/schedules/scheduler.ts";
 import type { Webhook } from "./triggers/webhook.ts";
 import { shortDigest } from "./util/hash.ts";
 import type { Log } from "./util/log.ts";
 import { byteLength } from "./util/text.ts";
 
-/** Asks for a run to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
+/** Asks for a run or the schedules to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
 export type Signal =
   | { kind: "run"; runId: string; agent: string; first?: boolean; at?: number; dedupeId?: string }
+  | { kind: "schedules"; at: number; dedupeId?: string }
   | { kind: "notice"; noticeId: string; at?: number };
 
 /** What a host provides. */
@@ -26,6 +32,8 @@ export interface Services {
   blobs: Blobs;
   /** Hands signals to the engine. Resolves to false, and never rejects, if it could not. */
   signal(signals: Signal[]): Promise<boolean>;
+  /** Sends an event for the user's own Inngest functions. It resolves as `signal` does. */
+  publish?(event: { name: string; id: string; data: object }): Promise<boolean>;
   now(): number;
   log: Log;
   notify?: Notify;
@@ -50,8 +58,13 @@ export interface ReadyAgent extends Agent {
 export interface Runtime extends Services {
   app: App;
   agents: Map<string, ReadyAgent>;
-  hooks: Map<string, { agent: ReadyAgent; hook: Webhook<unknown> }>;
+  /** The agents' triggers, by name. */
+  hooks: Map<string, Listener<Webhook<unknown>>[]>;
+  schedules: Map<string, Listener<Cron<unknown>>[]>;
+  events: Map<string, Listener<EventTrigger<unknown>>[]>;
   journals: JournalCache;
+  schedulerMemory: SchedulerMemory;
+  recordMemory: RecordMemory;
 }
 
 export function createRuntime(app: App, env: Env, services: Services): Runtime {
@@ -60,8 +73,12 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
     ...services,
     app,
     agents: new Map(agents.map((agent) => [agent.name, agent])),
-    hooks: new Map(agents.flatMap((agent) => agent.on.map((hook) => [hook.name, { agent, hook }] as const))),
+    hooks: listenersByName("webhook", agents),
+    schedules: listenersByName("cron", agents),
+    events: listenersByName("event", agents),
     journals: journalCache(),
+    schedulerMemory: { lookAt: 0, startedAt: services.now() },
+    recordMemory: { written: 0, minute: 0, unverified: new Map() },
   };
   checkReachable(rt);
   return rt;

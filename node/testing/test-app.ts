@@ -35,7 +35,7 @@ export interface TestApp {
   ): Promise<Decided>;
   link(approval: ApprovalView, person: string): string;
   trace(runId: string): Promise<Entry[]>;
-  /** Moves the clock on, and wakes what has come due. */
+  /** Moves the clock on, and wakes what has come due. Of the slots that it passes, the latest runs. */
   advance(by: Duration): Promise<void>;
   /** Calls the API with its token. With a body, the request is a POST. */
   api(path: string, body?: unknown, headers?: Record<string, string>): Promise<Response>;
@@ -45,6 +45,12 @@ export interface TestApp {
   outbox: Notice[];
   logs: Record<string, unknown>[];
   close(): Promise<void>;
+}
+
+export interface TestAppOptions {
+  env?: Env;
+  /** The time on the app's clock as it starts. Now by default. */
+  startAt?: Date | string;
 }
 
 export interface DecideOptions {
@@ -60,8 +66,9 @@ const A_MOMENT_MS = 3 * SECOND;
 const POLL_MS = 5;
 
 /** `env` is for models, Slack and mail, and `process.env` is not read: a test never reaches a real service unasked. */
-export async function testApp(app: App, { env = {} }: { env?: Env } = {}): Promise<TestApp> {
-  let offset = 0;
+export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = {}): Promise<TestApp> {
+  let offset = startAt ? new Date(startAt).getTime() - Date.now() : 0;
+  if (Number.isNaN(offset)) throw new Error('startAt is not a time. Give one such as "2027-03-14T06:00Z".');
   const now = (): number => Date.now() + offset;
   const outbox: Notice[] = [];
   const logs: TestApp["logs"] = [];

@@ -4,7 +4,7 @@ import { READ_STORED } from "../calls/stored-text.ts";
 import { type ReportTo, reportTo } from "../channels/report-to.ts";
 import type { Model } from "../model/model.ts";
 import { openai } from "../model/openai.ts";
-import type { Webhook } from "../triggers/webhook.ts";
+import { type TriggerDefinition, triggersOf } from "../triggers/listeners.ts";
 import { type Duration, duration, SECOND } from "../util/duration.ts";
 import { checkOptions, checkUnique, madeBy, name, options, zodSchema } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
@@ -16,7 +16,7 @@ export interface AgentOptions<Context, ContextInput> {
   model: string | Model;
   instructions: string | ((context: NoInfer<Context>) => MaybePromise<string>);
   tools?: readonly Tool<NoInfer<Context>>[];
-  on?: readonly Webhook<NoInfer<ContextInput>>[];
+  on?: readonly TriggerDefinition<NoInfer<ContextInput>>[];
   /** The shape of the fixed facts that a trigger or an API call gives each run. */
   context?: z.ZodType<Context, ContextInput>;
   budget?: BudgetOptions<NoInfer<Context>>;
@@ -34,7 +34,7 @@ export interface Agent {
   model: Model;
   instructions: string | ((context: unknown) => MaybePromise<string>);
   tools: Tool<unknown>[];
-  on: Webhook<unknown>[];
+  on: TriggerDefinition<unknown>[];
   context: z.ZodType;
   budget: Budget;
   reportTo?: z.infer<typeof reportTo>;
@@ -52,6 +52,11 @@ const model = z
   )
   .transform((given) => (typeof given === "string" ? openai(given) : given));
 
+const trigger = z.custom<TriggerDefinition<unknown>>(
+  (value) => ["webhook", "cron", "event"].includes(Object(value).kind),
+  "make it with webhook({ ... }), cron(expression) or event(name).",
+);
+
 const agentOptions = options({
   name,
   model,
@@ -60,7 +65,7 @@ const agentOptions = options({
     "give text, or a function of the context that returns text.",
   ),
   tools: z.array(madeBy<Tool<unknown>>("tool")).max(MAX_TOOLS).default([]),
-  on: z.array(madeBy<Webhook<unknown>>("webhook")).default([]),
+  on: z.array(trigger).default([]),
   context: zodSchema.optional(),
   budget,
   reportTo: reportTo.optional(),
@@ -92,13 +97,26 @@ export function agent<Context = AnyContext, ContextInput = AnyContext>(
     if (missing)
       throw wrong(`the tool "${toolName}" needs "${missing}" in the context. Add it to the agent's.`);
   }
-  const silent = checked.on.find((trigger) => !trigger.context);
+  checkTriggerNames(checked);
+  const silent = checked.on.find((each) => !each.context);
   if (silent && checked.context && !acceptsNothing(checked.context)) {
-    throw wrong(
-      `its runs need a context. Give the webhook "${silent.name}" one: context: (payload) => ({ ... }).`,
-    );
+    const [label, example] =
+      silent.kind === "cron" ? [silent.expression, "{ ... }"] : [silent.name, "(payload) => ({ ... })"];
+    throw wrong(`its runs need a context. Give the ${silent.kind} "${label}" one: context: ${example}.`);
   }
   return { ...checked, kind: "agent", context: checked.context ?? z.record(z.string(), z.unknown()) };
+}
+
+/** Two triggers with one name would share their duplicates, and the second would never start a run. */
+function checkTriggerNames(checked: Pick<Agent, "name" | "on">): void {
+  for (const kind of ["webhook", "event"] as const) {
+    const names = triggersOf(kind, checked).map((each) => each.name);
+    checkUnique(`agent "${checked.name}": the ${kind} name`, names);
+  }
+  const schedules = triggersOf("cron", checked).map(
+    ({ name = checked.name, expression, timezone }) => `${name}: ${expression} in ${timezone}`,
+  );
+  checkUnique(`agent "${checked.name}": the schedule`, schedules);
 }
 
 function acceptsNothing(context: z.ZodType): boolean {

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { readRule } from "../approvals/rule.ts";
 import type { Notify } from "../channels/notify.ts";
 import { OPERATOR, type Person, person, samePerson } from "../people/identity.ts";
+import { triggersOf } from "../triggers/listeners.ts";
+import { checkSharedHooks } from "../triggers/webhook.ts";
 import { describeError } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { checkOptions, checkUnique, fn, madeBy, name, options } from "./check.ts";
@@ -60,10 +62,7 @@ export function defineApp(given: AppOptions): App {
     "The agent name",
     app.agents.map((agent) => agent.name),
   );
-  checkUnique(
-    "The webhook name",
-    app.agents.flatMap((agent) => agent.on.map((hook) => hook.name)),
-  );
+  checkSharedHooks(app.agents.flatMap((agent) => triggersOf("webhook", agent)));
   const rules = app.agents.flatMap(({ name: agent, tools, budget }) => [
     [`agent "${agent}": budget.ask`, budget.ask] as const,
     ...tools.flatMap((tool) =>

@@ -11,6 +11,9 @@ import { isRunId } from "../run/ids.ts";
 import { getRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
+import { listDeliveries } from "../triggers/deliveries.ts";
+import { receiveEvent } from "../triggers/events/receive.ts";
+import { answer } from "../triggers/routes.ts";
 import { shortDigest } from "../util/hash.ts";
 import { Refusal } from "../util/refusal.ts";
 import { checkRequest, EVENT_LIMIT_MB, limitBody, REQUEST_LIMIT_MB, readJson } from "./body.ts";
@@ -28,10 +31,18 @@ const runRequest = options({
   requester: person.optional(),
 });
 const messageRequest = options({ text: z.string().trim().min(1).max(MAX_MESSAGE_CHARS) });
+const eventRequest = options({
+  name: z
+    .string("name the event.")
+    .refine((name) => !name.startsWith("belay/"), "only Belay sends belay/ events."),
+  id: z.string().min(1).optional(),
+  data: z.record(z.string(), z.unknown(), "give an object.").default({}),
+});
 const page = options({
   limit: z.coerce.number().int().min(1).max(200).default(50),
   cursor: z.string().optional(),
 });
+const deliveriesPage = options({ ...page.shape, trigger: z.string().optional() });
 
 /** The routes under /v1. Whoever reaches them holds the API token. */
 export function apiRoutes(rt: Runtime): Hono {
@@ -97,6 +108,19 @@ export function apiRoutes(rt: Runtime): Hono {
     const wasOpen = await appendArrival(rt, id, { type: "cancel.requested" });
     return c.json(await getRun(rt, id), wasOpen ? 202 : 200);
   });
+
+  api.post("/events", limitBody(EVENT_LIMIT_MB), async (c) => {
+    const { name, data, id = c.req.header("idempotency-key") } = await readJson(c, eventRequest);
+    if (!rt.events.has(name)) {
+      const names = [...rt.events.keys()].join(", ") || "none";
+      throw new Refusal("not_found", `No agent listens for this event. They listen for: ${names}.`);
+    }
+    return answer(c, await receiveEvent(rt, { name, data, id: id || crypto.randomUUID() }));
+  });
+
+  api.get("/deliveries", async (c) =>
+    c.json(await listDeliveries(rt, checkRequest(deliveriesPage, c.req.query()))),
+  );
 
   api.get("/approvals", async (c) => c.json(await listApprovals(rt, checkRequest(page, c.req.query()))));
 

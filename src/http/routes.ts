@@ -7,6 +7,7 @@ import { Refusal } from "../util/refusal.ts";
 import { describeError } from "../util/text.ts";
 import { apiRoutes } from "./api.ts";
 import { reviewRoutes } from "./review/routes.ts";
+import { slackRoutes } from "./slack.ts";
 
 /** Every route but Inngest's. Each but /healthz asks for a credential of its own kind. */
 export function routes(rt: Runtime, apiToken: string): Hono {
@@ -27,6 +28,7 @@ export function routes(rt: Runtime, apiToken: string): Hono {
   });
   app.route("/v1", apiRoutes(rt));
   app.route("/approve", reviewRoutes(rt));
+  app.route("/slack", slackRoutes(rt));
 
   app.notFound((c) =>
     refuse(c, new Refusal("not_found", "There is nothing at this address for this method.")),

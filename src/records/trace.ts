@@ -5,13 +5,15 @@ import { noSuchRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
 import { StorageError } from "../storage/store.ts";
+import { announceFinish } from "../triggers/events/finished.ts";
 import { utf8 } from "../util/text.ts";
 
 export const toJsonLines = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("");
 
-/** Moves an ended run's journal to the blob store. The run stays due until that has worked. */
+/** Announces a run's end, and moves its journal to the blob store. The run stays due until both have worked. */
 export async function sealTrace(rt: Runtime, run: RunRef, lines: readonly string[]): Promise<void> {
   try {
+    if (!(await announceFinish(rt, lines))) return;
     await rt.blobs.put(blobKeys.trace(run.runId), utf8(toJsonLines(lines)));
     await rt.store.commit({
       id: crypto.randomUUID(),

@@ -1,6 +1,7 @@
 import type { Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
+import { runDueSchedules } from "../triggers/schedules/scheduler.ts";
 import { HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { parseDueMember } from "./due.ts";
 import { createdAt } from "./ids.ts";
@@ -17,12 +18,13 @@ interface Reminder {
   changes?: Change[];
 }
 
-/** Wakes the runs, and sends the notices, that are due. Resolves to how many there were. */
+/** Wakes the runs, sends the notices and starts the slots that are due. Resolves to how many it woke. */
 export async function sweep(rt: Runtime): Promise<number> {
   const runs = await sweepTimetable(rt, keys.dueRuns, (members) => remindRuns(rt, members));
   const notices = await sweepTimetable(rt, keys.dueNotices, async (members) =>
     members.map((noticeId) => ({ signal: { kind: "notice", noticeId }, lookAgainMs: LOOK_AGAIN_MS.later })),
   );
+  await runDueSchedules(rt);
   return runs + notices;
 }
 

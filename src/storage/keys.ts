@@ -22,6 +22,11 @@ export const keys = {
   dueRuns: "due:runs",
   /** Timetable: when each unsent notice is next tried. */
   dueNotices: "due:notices",
+  /** Value: how far each schedule has got. */
+  schedules: "schedules",
+  /** List of what became of one trigger's deliveries, and the counter that bounds it. */
+  deliveries: (parts: readonly string[]) => `deliveries:${shortDigest(parts)}`,
+  deliveryCount: (list: string) => `${list}:count`,
   notice: (id: string) => `notice:${id}`,
   noticeClaim: (id: string) => `notice:${id}:claim`,
   /** Values that expire: where an approval's Slack cards are, and how much of a long report has been posted. */

@@ -1,53 +1,50 @@
-import { concatBytes } from "@noble/hashes/utils.js";
-import { decodeBase64, encodeBase64 } from "hono/utils/encode";
-import { MINUTE, SECOND } from "../util/duration.ts";
-import { hmacSha256, sameSecret } from "../util/hash.ts";
-import { Refusal } from "../util/refusal.ts";
-import { utf8 } from "../util/text.ts";
-import type { Sender } from "./sender.ts";
+import { decodeBase64 } from "hono/utils/encode";
+import { type Bytes, filledIn, type Sender, textField } from "./sender.ts";
+import { base64Mac, checkSignature, inSeconds, timeProblem } from "./signature.ts";
 
-const TOLERANCE_MS = 5 * MINUTE;
+const keyOf = (secret: string): Bytes => decodeBase64(secret.replace(/^whsec_/, ""));
 
-const keyOf = (secret: string): Uint8Array<ArrayBuffer> => decodeBase64(secret.replace(/^whsec_/, ""));
+const signature = async (id: string, time: string, body: Bytes, secret: string): Promise<string> =>
+  `v1,${await base64Mac(keyOf(secret), body, `${id}.${time}.`)}`;
 
-async function signature(id: string, time: string, body: Uint8Array, secret: string): Promise<string> {
-  const mac = await hmacSha256(keyOf(secret), concatBytes(utf8(`${id}.${time}.`), body));
-  return `v1,${encodeBase64(mac.buffer)}`;
-}
+const header = (headers: Headers, part: string): string =>
+  headers.get(`webhook-${part}`) ?? headers.get(`svix-${part}`) ?? "";
 
-/** Standard Webhooks, and Svix, which differs only in the names of its headers. */
-export const standard: Sender = {
-  secretProblem(secret) {
-    try {
-      return keyOf(secret).length > 0 ? undefined : "it is empty after whsec_.";
-    } catch {
-      return "a Standard Webhooks secret is whsec_ and then base64. Copy it from the sender.";
-    }
-  },
+/** Standard Webhooks and Svix differ only in the names of their headers. Each takes the other's too. */
+const withHeaders = (prefix: string) =>
+  ({
+    secretProblem(secret) {
+      try {
+        return keyOf(secret).length > 0 ? undefined : "it is empty after whsec_.";
+      } catch {
+        return "a Standard Webhooks secret is whsec_ and then base64. Copy it from the sender.";
+      }
+    },
 
-  async verify({ headers, body }, secret, now) {
-    const header = (part: string): string | null =>
-      headers.get(`webhook-${part}`) ?? headers.get(`svix-${part}`);
-    const [id, time, signatures] = [header("id"), header("timestamp"), header("signature")];
-    if (!id || !time || !signatures) {
-      throw new Refusal("unauthorized", "webhook-id, webhook-timestamp or webhook-signature is missing.");
-    }
-    if (!/^\d+$/.test(time) || Math.abs(now - Number(time) * SECOND) > TOLERANCE_MS) {
-      throw new Refusal("unauthorized", "webhook-timestamp must be in seconds, and within 5 minutes of now.");
-    }
-    const expected = await signature(id, time, body, secret);
-    if (!signatures.split(" ").some((given) => sameSecret(expected, given))) {
-      throw new Refusal("unauthorized", "webhook-signature does not match the body. Check the secret.");
-    }
-    return { id };
-  },
+    async verify({ headers, body }, secret, now) {
+      const [id, time] = [header(headers, "id"), header(headers, "timestamp")];
+      if (!id) return `${prefix}-id is missing.`;
+      const given = header(headers, "signature").split(" ").filter(Boolean);
+      return (
+        timeProblem(`${prefix}-timestamp`, time, now) ??
+        checkSignature(`${prefix}-signature`, given, await signature(id, time, body, secret))
+      );
+    },
 
-  async sign(body, secret, { id }, now) {
-    const time = String(Math.floor(now / SECOND));
-    return {
-      "webhook-id": id,
-      "webhook-timestamp": time,
-      "webhook-signature": await signature(id, time, body, secret),
-    };
-  },
-};
+    describe: (payload, headers) => ({
+      id: header(headers, "id"),
+      idIsSigned: true,
+      topic: textField(payload, "type") ?? textField(payload, "event_type"),
+    }),
+
+    compose: (payload, { topic }) => JSON.stringify(filledIn(payload, { type: topic }, {})),
+
+    sign: async (body, secret, { id }, now): Promise<Record<string, string>> => ({
+      [`${prefix}-id`]: id,
+      [`${prefix}-timestamp`]: inSeconds(now),
+      [`${prefix}-signature`]: await signature(id, inSeconds(now), body, secret),
+    }),
+  }) satisfies Sender;
+
+export const standard = withHeaders("webhook");
+export const svix = withHeaders("svix");

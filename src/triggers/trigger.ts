@@ -1,9 +1,26 @@
 import { z } from "zod";
 
+/** An id from outside is cut to this where it is kept. */
+export const MAX_ID_CHARS = 200;
+
 /** What started a run, or joined one. It is stored in the journal. */
 export const trigger = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("api") }),
   z.object({ kind: z.literal("webhook"), name: z.string(), id: z.string(), topic: z.string().optional() }),
+  z.object({
+    kind: z.literal("cron"),
+    name: z.string(),
+    expression: z.string(),
+    timezone: z.string(),
+    slot: z.string(),
+  }),
+  z.object({
+    kind: z.literal("event"),
+    name: z.string(),
+    id: z.string(),
+    /** For a finished run's event: the agents whose runs led to this one, earliest first. */
+    chain: z.array(z.string()).optional(),
+  }),
 ]);
 export type Trigger = z.infer<typeof trigger>;
 

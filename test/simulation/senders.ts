@@ -1,7 +1,8 @@
 import { appendArrival } from "../../src/run/arrivals.ts";
 import { acceptOccurrence } from "../../src/run/create.ts";
 import type { Runtime } from "../../src/runtime.ts";
-import { receiveWebhook } from "../../src/triggers/intake.ts";
+import { listenersOf, offerDelivery, readDelivery, verifyDelivery } from "../../src/triggers/intake.ts";
+import { throwProblem } from "../../src/triggers/outcome.ts";
 import { standard } from "../../src/triggers/standard.ts";
 import { SECOND } from "../../src/util/duration.ts";
 import { Refusal } from "../../src/util/refusal.ts";
@@ -57,8 +58,11 @@ async function callWebhook(rt: Runtime, name: string): Promise<Receipt> {
   const body = utf8(JSON.stringify({ name }));
   const headers = new Headers(await standard.sign(body, HOOK.secret, { id: name }, Date.now()));
   try {
-    const intake = await receiveWebhook(rt, HOOK.name, { headers, body });
-    return { id: "id" in intake ? intake.id : undefined, created: intake.outcome === "started" };
+    const [{ trigger: hook }] = listenersOf(rt, HOOK.name);
+    await verifyDelivery(hook, { headers, body }, rt.now());
+    const outcomes = await offerDelivery(rt, HOOK.name, await readDelivery(hook, { headers, body }));
+    throwProblem(outcomes);
+    return { id: outcomes[0]?.id, created: outcomes[0]?.outcome === "started" };
   } catch (error) {
     // After a long pause, the signature is too old.
     if (error instanceof Refusal && error.message.includes("within 5 minutes")) return {};
