@@ -45,7 +45,7 @@ textarea, select, input { display: block; width: 100%; padding: .6rem; border: 1
 textarea { min-height: 4.3rem; field-sizing: content; resize: vertical; }
 textarea.code { font-size: 1rem; }
 .digits { font: 1.5rem ui-monospace, monospace; letter-spacing: .3em; }
-fieldset { min-width: 0; margin: 0; padding: 0; border: 0; }
+fieldset { min-width: 0; margin: 1.4rem 0 0; padding: 0; border: 0; }
 .option { display: flex; gap: .7rem; margin: 0 0 .5rem; padding: .65rem .8rem; border: 1px solid var(--line);
   border-radius: 8px; font: inherit; cursor: pointer; }
 .option input { flex: none; width: 1.1rem; height: 1.5rem; margin: 0; accent-color: var(--go); }

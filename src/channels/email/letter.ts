@@ -38,9 +38,11 @@ export function render(letter: Letter): Pick<Mail, "subject" | "text" | "html"> 
 
 /** Mail clients make a link of whatever looks like a web address, and that could pass for ours. */
 function unlink(text: string): string {
-  const isHost = (part: string): boolean => /^:\/\/|^www\.|\.\p{L}{2,}\/$/iu.test(part);
+  const isHost = (part: string): boolean => /^:\/\/|^www\.|\.\p{L}{2,}(:\d+)?[/?#]$/iu.test(part);
   return text
-    .replace(/(:\/\/)?[\p{L}\p{N}.-]+\/?/gu, (part) => (isHost(part) ? part.replaceAll(".", "[.]") : part))
+    .replace(/(:\/\/)?[\p{L}\p{N}.-]+(:\d+)?[/?#]?/gu, (part) =>
+      isHost(part) ? part.replaceAll(".", "[.]") : part,
+    )
     .replaceAll("://", "[:]//");
 }
 

@@ -93,7 +93,7 @@ export function reportLetter(run: RunView): Letter {
       { heading: "The agent says", text: run.output },
       { heading: "Done", text: done.map((each) => call(each, each.evidence)).join("\n"), exact: true },
     ],
-    footer: `Run ${run.id}. Turns: ${turns}. Tool calls: ${toolCalls}. Cost: ${usd === null ? "unknown" : formatUsd(usd)}.`,
+    footer: `Turns: ${turns}. Tool calls: ${toolCalls}. Cost: ${usd === null ? "unknown" : formatUsd(usd)}. (${run.id})`,
   };
 }
 

@@ -19,8 +19,7 @@ export function codePage({ approver, approval, request }: Pending, form: Form, p
     html`<p class="soft">Nothing is decided yet</p>
 <h1>Enter your code</h1>
 <p>A code was mailed to ${masked(approver.email)}, for request <strong>${referenceOf(form.ticket ?? "")}</strong>. It works for ${CODE_MINUTES} minutes.</p>
-<h2>You are confirming</h2>
-<p>“${titleOf(approval)}” <strong>${labelOf(approval.kind, decision)}</strong></p>
+<p>It confirms that you pressed <strong>${labelOf(approval.kind, decision)}</strong> on “${titleOf(approval)}”</p>
 ${section("With your changes", input !== undefined && valueList(input))}
 ${section("Your answer", answer && quote(answer))}
 ${section("Your note", note && quote(note))}

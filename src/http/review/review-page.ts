@@ -36,7 +36,7 @@ ${approval.quorum > 1 && votesOf(approval, person)}
 ${decisionButtons(approval.kind)}
 ${needsCode && html`<p class="soft">Next, a code is mailed to you, to confirm that it is you.</p>`}
 </form>
-<footer>Open until ${time(approval.expiresAt)}<br>Run <code>${approval.runId}</code></footer>`,
+<footer>Open until ${time(approval.expiresAt)}<br><code>${approval.runId}</code></footer>`,
   );
 }
 
