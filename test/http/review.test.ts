@@ -1,9 +1,14 @@
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { calls, clerk, spyTool } from "../support/apps.ts";
 
-async function waiting() {
-  const send = spyTool("send", { approval: { approvers: ["lead"] } });
-  const app = await clerk({ tools: [send], script: [calls(["send", { to: "ann" }]), "Done."] });
+async function waiting(options = {}, input = { to: "ann" }) {
+  const send = spyTool("send", { approval: { approvers: ["lead"] }, ...options });
+  const app = await clerk({
+    tools: [send],
+    script: [calls(["send", input]), "Done."],
+    budget: { perStep: { outputTokens: 100_000 } },
+  });
   const run = await app.go();
   const [approval] = await app.approvals();
   const submit = (link, fields = {}) =>
@@ -11,7 +16,8 @@ async function waiting() {
       method: "POST",
       body: new URLSearchParams({ decision: "approve", digest: approval.digest, ...fields }),
     });
-  return { app, send, run, approval, submit, link: app.link(approval, "lead") };
+  const link = app.link(approval, "lead");
+  return { app, send, run, approval, submit, link, look: async () => (await app.fetch(link)).text() };
 }
 
 test("looking at a link decides nothing, and the page keeps the link to itself", async () => {
@@ -68,4 +74,43 @@ test("a form that is incomplete or too large decides nothing", async () => {
   expect((await submit(link, { input: "" })).status).toBe(400);
   expect((await submit(link, { note: "x".repeat(2_000_000) })).status).toBe(413);
   expect(await app.approvals()).toEqual([approval]);
+});
+
+test("a field that the tool no longer has is refused, not passed over", async () => {
+  const { app, link, submit, approval } = await waiting({ input: z.object({ to: z.string() }) });
+  expect((await submit(link, { "arg-0123456789ab": "bo" })).status).toBe(400);
+  expect(await app.approvals()).toEqual([approval]);
+});
+
+test("arguments that the schema does not name are edited as JSON", async () => {
+  const { app, link, submit, run, send, look } = await waiting();
+  expect(await look()).toContain('name="input"');
+  await submit(link, { input: '{"to": "bo", "cc": "cy"}' });
+  await app.settled(run.id);
+  expect(send.inputs()).toEqual([{ to: "bo", cc: "cy" }]);
+});
+
+test("arguments too large for a form are shown whole, and not sent back", async () => {
+  const to = "ü".repeat(110_000);
+  const page = await (await waiting({}, { to })).look();
+  expect(page.split(to)).toHaveLength(2);
+  expect(page).toContain("can't be changed on this page");
+});
+
+test("shows what the schema makes of the arguments, and the votes", async () => {
+  const { link, submit, look } = await waiting({
+    input: z.object({ to: z.string().transform((name) => `${name}@shop.example`) }),
+    approval: { approvers: ["lead", "finance"], quorum: 2 },
+  });
+  expect(await (await submit(link)).text()).toContain("needs someone else");
+  expect(await look()).toMatch(/receives as.*ann@shop\.example.*You have approved this.*so far by: lead/s);
+});
+
+test("a diff marks the changed lines, and one that would take too long shows both versions", async () => {
+  const lines = (word, count) => Array.from({ length: count }, (_, index) => `${word} ${index}\n`).join("");
+  const pageOf = async (before, after) => (await waiting({ preview: () => ({ before, after }) })).look();
+  expect(await pageOf(`${lines("a", 20)}old\n`, `${lines("a", 20)}<new>\n`)).toMatch(
+    /14 unchanged lines.*a 10.*<del>old<\/del><ins>&lt;new&gt;<\/ins>/s,
+  );
+  expect(await pageOf(lines("a", 9000), lines("b", 9000))).toMatch(/too many changes.*a 8999.*b 8999/s);
 });
