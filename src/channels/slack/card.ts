@@ -38,7 +38,7 @@ const ROOM = { facts: 6000, excerpts: 2400, people: 900, why: 1000, aside: 400 }
 /** With `brief`, it shows only the start of each fact, however short they are. */
 export function renderCard(subject: CardSubject, occasion: Occasion, brief = false): Message {
   const { approval, closed } = subject.review;
-  const facts = factsOf(approval);
+  const facts = factsOf(subject.review);
   const whole = facts.flatMap((fact) => showFact(fact));
   const deciding = decidingButtons(approval);
   const showsAll = !brief && !facts.some((fact) => fact.isMissing) && sizeOf([whole, deciding]) <= ROOM.facts;

@@ -1,6 +1,6 @@
 import { structuredPatch } from "diff";
 import type { Question } from "../../approvals/ask-person.ts";
-import type { ApprovalView } from "../../approvals/view.ts";
+import type { ApprovalView, Review } from "../../approvals/view.ts";
 import { describeBudget } from "../../approvals/wording.ts";
 
 /** Something that a person must have seen whole before a click of theirs can decide. */
@@ -15,12 +15,12 @@ export interface Fact {
 /** More changed lines than this never fit on a card, and take long to work out. */
 const MAX_CHANGED_LINES = 300;
 
-export function factsOf(approval: ApprovalView): Fact[] {
+export function factsOf({ approval, closed }: Review): Fact[] {
   const { context, preview = {} } = approval;
   const { summary, text, before, after } = preview;
   const facts = [
-    summary && { label: "What will happen", text: summary },
-    ...subjectOf(approval),
+    summary && { label: "In short", text: summary },
+    ...subjectOf(approval, closed !== undefined),
     Object.keys(Object(context)).length > 0 && json("For", context),
     text && { label: "Preview", text, isCode: true },
     (before !== undefined || after !== undefined) && change(before, after),
@@ -31,7 +31,7 @@ export function factsOf(approval: ApprovalView): Fact[] {
 export const choicesOf = ({ kind, input }: ApprovalView): string[] =>
   kind === "question" ? ((input as Question).choices ?? []) : [];
 
-function subjectOf(approval: ApprovalView): Fact[] {
+function subjectOf(approval: ApprovalView, isClosed: boolean): Fact[] {
   const { kind, input, transformed } = approval;
   if (kind === "budget") return [{ label: "Budget", text: describeBudget(approval) }];
   if (kind === "question") {
@@ -40,8 +40,9 @@ function subjectOf(approval: ApprovalView): Fact[] {
       ...choicesOf(approval).map((text, index) => ({ label: `Choice ${index + 1}`, text })),
     ];
   }
+  const toRun = isClosed ? "The arguments" : "It will run once, with exactly";
   return [
-    json(kind === "outcome" ? "It was called with" : "It will run once, with exactly", input),
+    json(kind === "outcome" ? "It was called with" : toRun, input),
     ...(transformed === undefined ? [] : [json("Which the tool receives as", transformed)]),
   ];
 }

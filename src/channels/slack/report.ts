@@ -12,8 +12,9 @@ import {
   sizeOf,
 } from "./blocks.ts";
 
-const MESSAGE_SIZE = 11_000;
-const PIECE_SIZE = 9000;
+const PIECE_SIZE = 10_000;
+/** Too small for two pieces of one text, which would put a line break between them. */
+const MESSAGE_SIZE = PIECE_SIZE + 100;
 /** Beyond this, an answer would bury its thread. */
 const MAX_PIECES = 10;
 const ITEM_SIZE = 600;
