@@ -8,7 +8,7 @@ import { keys } from "../../src/storage/keys.ts";
 import { StorageError } from "../../src/storage/store.ts";
 import { DAY, SECOND } from "../../src/util/duration.ts";
 import { Refusal } from "../../src/util/refusal.ts";
-import { Host } from "./host.ts";
+import { Host, UNREACHABLE } from "./host.ts";
 import type { Storage } from "./storage.ts";
 import type { World } from "./world.ts";
 
@@ -79,7 +79,7 @@ export class Engine {
             ),
         now: () => host.readClock(),
         log(level, message, fields) {
-          if (level !== "error" || host.crashed) return;
+          if (level !== "error" || host.crashed || fields?.cause === UNREACHABLE) return;
           world.violate("only storage errors escape the engine", `${message} ${JSON.stringify(fields)}`);
         },
         notify: this.#notify,

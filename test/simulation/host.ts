@@ -3,6 +3,8 @@ import type { Fault } from "./schedule.ts";
 import type { World } from "./world.ts";
 
 export const MAX_LATENCY_MS = 60;
+/** What an outage or a lost reply says. */
+export const UNREACHABLE = "No reply came.";
 
 export const never = (): Promise<never> => new Promise(() => {});
 
@@ -84,7 +86,7 @@ export class Host {
         if (fault?.kind === "pause after") this.#pause(fault.ms);
         this.runAt(world.now + world.latency(MAX_LATENCY_MS), () => {
           if (!fault?.kind.startsWith("lost reply")) return settle();
-          reject(new StorageError("The reply was lost."));
+          reject(new StorageError(UNREACHABLE));
           // Just long enough for the caller to choose to try again.
           if (fault.kind === "lost reply, then pause") this.runAt(world.now, () => this.#pause(fault.ms));
         });

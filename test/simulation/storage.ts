@@ -11,7 +11,7 @@ import {
   type Store,
 } from "../../src/storage/store.ts";
 import type { Stored } from "./books.ts";
-import type { Host } from "./host.ts";
+import { type Host, UNREACHABLE } from "./host.ts";
 import type { World } from "./world.ts";
 
 /** Changes a commit on its way to the store, to show that an assertion can fail. */
@@ -42,7 +42,7 @@ export class Storage {
       host.request(place, ({ fault }) => {
         const service = place === "blob" ? "blobs" : "store";
         if (fault?.kind === "outage") this.#downUntil[service] = this.#world.now + fault.ms;
-        if (this.#world.now < this.#downUntil[service]) throw new StorageError("It is down.");
+        if (this.#world.now < this.#downUntil[service]) throw new StorageError(UNREACHABLE);
         return serve();
       });
     return {
