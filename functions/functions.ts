@@ -44,10 +44,10 @@ export function createFunctions(
   const wake = (run: RunRef): Promise<boolean> => rt.signal([{ kind: "run", ...run }]);
 
   /** One step a turn. The journal holds the state, so a fresh function run can always take over. */
-  async function advance(run: RunRef, step: Steps): Promise<Receipt | "handed over"> {
+  async function advance(run: RunRef, at: number | undefined, step: Steps): Promise<Receipt | "handed over"> {
     for (let turn = 1; ; turn++) {
       const receipt = await step.run(`turn-${turn}`, async () => {
-        if (turn <= MAX_STEPS && !options.stopping()) return takeStep(rt, run);
+        if (turn <= MAX_STEPS && !options.stopping()) return takeStep(rt, { ...run, at });
         await wake(run);
         return "handed over" as const;
       });
@@ -64,7 +64,7 @@ export function createFunctions(
         // Inngest giving up does not end a run: only its journal can.
         onFailure: ({ event }) => wake(runRef.parse(event.data.event.data)),
       },
-      ({ event, step }) => advance(runRef.parse(event.data), step),
+      ({ event, step }) => advance(runRef.parse(event.data), event.ts, step),
     );
 
   /** Two functions on one limit. A throttle counts starts, and an approval must not queue behind them. */

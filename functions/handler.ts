@@ -1,4 +1,4 @@
-import { Hono } from "hono";
+import { type ExecutionContext, Hono } from "hono";
 import { Inngest, type InngestFunction } from "inngest";
 import { serve } from "inngest/hono";
 import type { App } from "../src/definitions/app.ts";
@@ -25,7 +25,8 @@ export interface HandlerOptions
 }
 
 export interface Handler {
-  fetch(request: Request): Promise<Response>;
+  /** A Worker passes its execution context, so that work can outlast a reply. */
+  fetch(request: Request, context?: ExecutionContext): Promise<Response>;
   runtime: Runtime;
   functions: InngestFunction.Any[];
   /** Tells the engine of the app's functions. */
@@ -120,7 +121,7 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
   });
 
   return {
-    fetch: async (request) => hono.fetch(request),
+    fetch: async (request, context) => hono.fetch(request, undefined, context),
     runtime,
     functions,
     sync,

@@ -1,3 +1,4 @@
+import type { ExecutionContext } from "hono";
 import { resendMailer } from "../src/channels/email/resend.ts";
 import type { App } from "../src/definitions/app.ts";
 import { type Env, SetupError } from "../src/definitions/setup-error.ts";
@@ -11,10 +12,12 @@ import { createHandler, type Handler } from "./handler.ts";
 const PARALLEL_READS = 4;
 
 /** The app as a Cloudflare Worker: `export default worker(app)`. */
-export function worker(app: App): { fetch(request: Request, env: Env): Promise<Response> } {
+export function worker(app: App): {
+  fetch(request: Request, env: Env, context?: ExecutionContext): Promise<Response>;
+} {
   let handler: Handler | undefined;
   return {
-    async fetch(request, env) {
+    async fetch(request, env, context) {
       try {
         handler ??= connect(app, env);
       } catch (error) {
@@ -24,7 +27,7 @@ export function worker(app: App): { fetch(request: Request, env: Env): Promise<R
         const message = "The app is not set up. Its log says what is missing.";
         return Response.json({ error: { code: "unavailable", message } }, { status: 503 });
       }
-      return handler.fetch(request);
+      return handler.fetch(request, context);
     },
   };
 }

@@ -58,7 +58,7 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       .catch((error) =>
         consoleLog("error", "The blob store does not work.", { cause: describeError(error) }),
       );
-    return { fetch: handler.fetch, settings, close };
+    return { fetch: (request) => handler.fetch(request), settings, close };
   } catch (error) {
     await store.close();
     throw error;

@@ -21,8 +21,8 @@ export function describeBudget({ input }: ApprovalView): string {
   const { limit, more, reason } = moreBudget.parse(input);
   const amount = {
     usd: `${formatUsd(more)} more`,
-    turns: `${more} more turns`,
-    toolCalls: `${more} more tool calls`,
+    turns: `${more} more ${more === 1 ? "turn" : "turns"}`,
+    toolCalls: `${more} more tool ${more === 1 ? "call" : "calls"}`,
     time: `${more / 1000} more seconds of work`,
   }[limit];
   return `The run has reached a limit. ${reason} Approving gives it ${amount}; denying stops it.`;
@@ -37,3 +37,5 @@ export function titleOfRun({ agent, status }: RunView): string {
         : status;
   return `${agent} ${ending}`;
 }
+
+export const utcTime = (iso: string): string => `${iso.slice(0, 19).replace("T", " ")} UTC`;

@@ -1,9 +1,11 @@
+import { z } from "zod";
 import type { Review } from "../approvals/view.ts";
 import type { Person } from "../people/identity.ts";
 import type { RunView } from "../records/view.ts";
 
 /** Why someone is asked: for the first time, again, or because others did not answer. */
-export type Occasion = "new" | "reminder" | "escalation";
+export const occasion = z.enum(["new", "reminder", "escalation"]);
+export type Occasion = z.infer<typeof occasion>;
 
 /** A notice, ready to be sent. Its `id` is the same on every try. */
 export type Outgoing = { id: string } & (

@@ -66,7 +66,10 @@ async function attempt(
 ): Promise<number | undefined> {
   try {
     if (failures === 0 && (await isFlood(rt, job))) return undefined;
-    await withTimeout(SEND_TIMEOUT_MS, (signal) => perform(rt, id, job, signal));
+    // The same alert can be raised again days later, and must not pass for a repeat.
+    await withTimeout(SEND_TIMEOUT_MS, (signal) =>
+      perform(rt, job.kind === "alert" ? `${id}-${queuedAt}` : id, job, signal),
+    );
     return undefined;
   } catch (error) {
     const now = rt.now();

@@ -5,6 +5,7 @@ import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
 import { SECOND } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
+import { occasion } from "./channel.ts";
 
 /** Longer than a send may take, so that the sweep leaves one that is under way alone. */
 export const CLAIM_MS = 30 * SECOND;
@@ -28,7 +29,7 @@ const job = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("approval"),
     approvalId: z.string(),
-    occasion: z.enum(["new", "reminder", "escalation"]),
+    occasion,
     route,
   }),
   /** Brings the Slack cards of an approval up to date. */

@@ -4,7 +4,7 @@ import { viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, StorageError } from "../storage/store.ts";
-import { MINUTE, SECOND } from "../util/duration.ts";
+import { SECOND } from "../util/duration.ts";
 import { validate } from "../util/json.ts";
 import { describeError } from "../util/text.ts";
 import { settleLostRequest } from "./ask-model.ts";
@@ -21,10 +21,13 @@ import { fail, LOOK, type Move, type Turn } from "./turn.ts";
 /** All that the engine learns of a step. Only after "more" does the function take another. */
 export type Receipt = "more" | "parked" | "busy" | "ended";
 
+/** `at` is the time that the wake was set for. */
+export type Woken = RunRef & { at?: number };
+
 const MAX_TAKEOVERS = 5;
 
 /** Advances a run by one turn, from whatever its journal says. Safe to call at any time, from anywhere. */
-export async function takeStep(rt: Runtime, run: RunRef): Promise<Receipt> {
+export async function takeStep(rt: Runtime, run: Woken): Promise<Receipt> {
   const cached = rt.journals.get(run.runId);
   if (cached) {
     rt.journals.delete(run.runId);
@@ -37,7 +40,7 @@ export async function takeStep(rt: Runtime, run: RunRef): Promise<Receipt> {
   }
 }
 
-async function loadAndWork(rt: Runtime, run: RunRef): Promise<Receipt | undefined> {
+async function loadAndWork(rt: Runtime, run: Woken): Promise<Receipt | undefined> {
   const { lines, summary, holder, leased } = await readRun(rt.store, run.runId);
   if (lines.length === 0) {
     await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes: [neverDue(run)] });
@@ -54,8 +57,9 @@ async function loadAndWork(rt: Runtime, run: RunRef): Promise<Receipt | undefine
   const journal = new Journal().add(lines);
   const state = fold(journal.entries);
   if (state.parked && state.parked.until > rt.now()) {
-    // The deadline's own wake comes early if the engine's clock is ahead of ours.
-    if (state.parked.until < rt.now() + MINUTE) await wake(rt, run, state.parked.until);
+    // The deadline's own wake comes early if the engine's clock is ahead of ours. Any other just ends.
+    const { until } = state.parked;
+    if (run.at !== undefined && run.at >= until) await wake(rt, run, run.at + until - rt.now());
     return "parked";
   }
   return work(rt, journal, state, holder);

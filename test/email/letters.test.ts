@@ -24,7 +24,7 @@ test.each([
   ],
   [
     /^More budget for clerk\?/,
-    "1 more turns",
+    "1 more turn;",
     { send: { approval: false }, budget: { turns: 1, ask: lead } },
   ],
 ])("%s comes as text and HTML, with the approver's own link", async (subject, quoted, options) => {

@@ -1,6 +1,6 @@
 import type { Question } from "../../approvals/ask-person.ts";
 import type { ApprovalView } from "../../approvals/view.ts";
-import { describeBudget, titleOf, titleOfRun } from "../../approvals/wording.ts";
+import { describeBudget, titleOf, titleOfRun, utcTime } from "../../approvals/wording.ts";
 import { formatUsd } from "../../budget/money.ts";
 import type { RunView } from "../../records/view.ts";
 import { shorten } from "../../util/text.ts";
@@ -9,8 +9,6 @@ import type { Letter, Quote } from "./letter.ts";
 
 // Nothing here changes while a notice is being retried, such as votes or the time left.
 // A changed mail is a new one to Resend, and could arrive twice.
-
-export const utcTime = (iso: string): string => `${iso.slice(0, 19).replace("T", " ")} UTC`;
 
 /** Keeps mail clients from folding mails about different things into one conversation. */
 const tagged = (subject: string, id: string): string => `${subject} [${id.slice(-8)}]`;

@@ -5,7 +5,7 @@ import type { ApprovalView } from "../../approvals/view.ts";
 import { decision } from "../../run/entries.ts";
 import { Refusal } from "../../util/refusal.ts";
 import { visible } from "../../util/text.ts";
-import type { Occasion } from "../channel.ts";
+import { type Occasion, occasion } from "../channel.ts";
 import { button } from "./blocks.ts";
 import { choicesOf } from "./facts.ts";
 
@@ -45,8 +45,6 @@ export const buttonRow = (
   block_id: `belay ${id} ${digest} ${occasion}`,
   elements: [...deciding, button("Review", REVIEW)],
 });
-
-export const occasion = z.enum(["new", "reminder", "escalation"]) satisfies z.ZodType<Occasion>;
 
 /** Reads the id that `buttonRow` gave its block. */
 export const rowId = z

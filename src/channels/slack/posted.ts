@@ -5,8 +5,8 @@ import type { Effects } from "../../run/lease.ts";
 import type { Runtime } from "../../runtime.ts";
 import { keys } from "../../storage/keys.ts";
 import { DAY } from "../../util/duration.ts";
+import { occasion } from "../channel.ts";
 import { cardRefresh } from "../routes.ts";
-import { occasion } from "./buttons.ts";
 
 const postedCard = z.object({
   /** An id: Slack takes no name in an update. */

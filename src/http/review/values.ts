@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { utcTime } from "../../channels/email/letters.ts";
+import { utcTime } from "../../approvals/wording.ts";
 import { visible } from "../../util/text.ts";
 import type { Html } from "../page.ts";
 
