@@ -1,3 +1,5 @@
+import type { ExecutionContext } from "hono";
+import { resendMailer } from "../src/channels/email/resend.ts";
 import type { App } from "../src/definitions/app.ts";
 import { type Env, SetupError } from "../src/definitions/setup-error.ts";
 import { readSettings } from "../src/settings.ts";
@@ -10,10 +12,12 @@ import { createHandler, type Handler } from "./handler.ts";
 const PARALLEL_READS = 4;
 
 /** The app as a Cloudflare Worker: `export default worker(app)`. */
-export function worker(app: App): { fetch(request: Request, env: Env): Promise<Response> } {
+export function worker(app: App): {
+  fetch(request: Request, env: Env, context?: ExecutionContext): Promise<Response>;
+} {
   let handler: Handler | undefined;
   return {
-    async fetch(request, env) {
+    async fetch(request, env, context) {
       try {
         handler ??= connect(app, env);
       } catch (error) {
@@ -23,14 +27,16 @@ export function worker(app: App): { fetch(request: Request, env: Env): Promise<R
         const message = "The app is not set up. Its log says what is missing.";
         return Response.json({ error: { code: "unavailable", message } }, { status: 503 });
       }
-      return handler.fetch(request);
+      return handler.fetch(request, context);
     },
   };
 }
 
 function connect(app: App, env: Env): Handler {
   const settings = readSettings(env);
-  const { inngest, redis, s3 } = settings;
+  const { inngest, redis, s3, mail } = settings;
+  if (mail?.kind === "smtp")
+    throw new SetupError("A Worker sends mail through Resend only. Set RESEND_API_KEY, and unset SMTP_URL.");
   if (!inngest || redis?.kind !== "upstash" || !s3?.credentials) {
     throw new SetupError(
       "A Worker needs INNGEST_EVENT_KEY, INNGEST_SIGNING_KEY, UPSTASH_REDIS_REST_URL, UPSTASH_REDIS_REST_TOKEN, " +
@@ -45,6 +51,7 @@ function connect(app: App, env: Env): Handler {
     blobs: s3Blobs({ ...s3, prefix: `${app.name}/` }),
     now: Date.now,
     log: consoleLog,
+    mailer: mail && resendMailer(mail),
     notify: app.notify,
     parallelReads: PARALLEL_READS,
   });

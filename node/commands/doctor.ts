@@ -6,10 +6,12 @@ import { loadApp } from "../config.ts";
 import { blobChecks } from "../doctor/blobs.ts";
 import type { Check, Finding, Setup } from "../doctor/check.ts";
 import { inngestChecks } from "../doctor/inngest.ts";
+import { mailChecks } from "../doctor/mail.ts";
 import { modelChecks } from "../doctor/models.ts";
 import { publicUrlChecks } from "../doctor/public-url.ts";
 import { redact } from "../doctor/redact.ts";
 import { redisChecks } from "../doctor/redis.ts";
+import { slackChecks } from "../doctor/slack.ts";
 import { storeChecks } from "../doctor/store.ts";
 import type { ServeOptions } from "./serve.ts";
 
@@ -20,6 +22,8 @@ const SERVICES: ((setup: Setup) => Check[])[] = [
   blobChecks,
   inngestChecks,
   modelChecks,
+  slackChecks,
+  mailChecks,
   publicUrlChecks,
 ];
 

@@ -6,9 +6,9 @@ import { MAX_TOOLS } from "../capabilities/kit.ts";
 import { type ReportTo, reportTo } from "../channels/report-to.ts";
 import type { Model } from "../model/model.ts";
 import { modelOption } from "../model/option.ts";
-import type { Webhook } from "../triggers/webhook.ts";
+import { type TriggerDefinition, triggersOf } from "../triggers/listeners.ts";
 import { type Duration, duration, SECOND } from "../util/duration.ts";
-import { checkOptions, checkUnique, madeBy, name, options, zodSchema } from "./check.ts";
+import { checkOptions, checkUnique, name, options, zodSchema } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
 import type { AnyContext, MaybePromise } from "./tool.ts";
 
@@ -17,7 +17,7 @@ export interface AgentOptions<Context, ContextInput> extends HarnessOptions<NoIn
   /** A model's name at OpenAI or `OPENAI_BASE_URL`, or `openai(name, options)`. */
   model: string | Model;
   instructions: string | ((context: NoInfer<Context>) => MaybePromise<string>);
-  on?: readonly Webhook<NoInfer<ContextInput>>[];
+  on?: readonly TriggerDefinition<NoInfer<ContextInput>>[];
   /** The shape of the fixed facts that a trigger or an API call gives each run. */
   context?: z.ZodType<Context, ContextInput>;
   budget?: BudgetOptions<NoInfer<Context>>;
@@ -34,13 +34,18 @@ export interface Agent extends Harness {
   name: string;
   model: Model;
   instructions: string | ((context: unknown) => MaybePromise<string>);
-  on: Webhook<unknown>[];
+  on: TriggerDefinition<unknown>[];
   context: z.ZodType;
   budget: Budget;
   reportTo?: z.infer<typeof reportTo>;
   concurrency?: number;
   throttle?: { runs: number; per: number };
 }
+
+const trigger = z.custom<TriggerDefinition<unknown>>(
+  (value) => ["webhook", "cron", "event"].includes(Object(value).kind),
+  "make it with webhook({ ... }), cron(expression) or event(name).",
+);
 
 const agentOptions = options({
   name,
@@ -50,7 +55,7 @@ const agentOptions = options({
     "give text, or a function of the context that returns text.",
   ),
   ...harnessOptions,
-  on: z.array(madeBy<Webhook<unknown>>("webhook")).default([]),
+  on: z.array(trigger).default([]),
   context: zodSchema.optional(),
   budget,
   reportTo: reportTo.optional(),
@@ -93,13 +98,26 @@ export function agent<Context = AnyContext, ContextInput = AnyContext>(
     if (missing)
       throw wrong(`the tool "${toolName}" needs "${missing}" in the context. Add it to the agent's.`);
   }
-  const silent = checked.on.find((trigger) => !trigger.context);
+  checkTriggerNames(checked);
+  const silent = checked.on.find((each) => !each.context);
   if (silent && checked.context && !acceptsNothing(checked.context)) {
-    throw wrong(
-      `its runs need a context. Give the webhook "${silent.name}" one: context: (payload) => ({ ... }).`,
-    );
+    const [label, example] =
+      silent.kind === "cron" ? [silent.expression, "{ ... }"] : [silent.name, "(payload) => ({ ... })"];
+    throw wrong(`its runs need a context. Give the ${silent.kind} "${label}" one: context: ${example}.`);
   }
   return { ...checked, kind: "agent", context: checked.context ?? z.record(z.string(), z.unknown()) };
+}
+
+/** Two triggers with one name would share their duplicates, and the second would never start a run. */
+function checkTriggerNames(checked: Pick<Agent, "name" | "on">): void {
+  for (const kind of ["webhook", "event"] as const) {
+    const names = triggersOf(kind, checked).map((each) => each.name);
+    checkUnique(`agent "${checked.name}": the ${kind} name`, names);
+  }
+  const schedules = triggersOf("cron", checked).map(
+    ({ name = checked.name, expression, timezone }) => `${name}: ${expression} in ${timezone}`,
+  );
+  checkUnique(`agent "${checked.name}": the schedule`, schedules);
 }
 
 function acceptsNothing(context: z.ZodType): boolean {

@@ -18,7 +18,6 @@ export interface Occurrence {
   input: { value: unknown } | { json: string };
   context: unknown;
   files?: readonly Attachment[];
-  /** A webhook or an event is untrusted unless this says otherwise. */
   marks?: Marks;
   /** Names for it. If anything was done under one of them in the last 30 days, nothing is now. */
   once: string[][];
@@ -56,13 +55,12 @@ export async function bring(
   runId: string,
   occurrence: Occurrence,
 ): Promise<{ input: Content; changes?: Changes }> {
-  const { trigger, files = [], marks } = occurrence;
+  const { files = [], marks } = occurrence;
   const input = await describeInput(rt, runId, occurrence);
   const { changes, text } = await storeAttachments(rt, runId, files);
-  const untrusted = marks?.untrusted ?? ["webhook", "event"].includes(trigger.kind);
   return {
     input: { ...input, text: input.text + text },
-    changes: ifAny({ ...changes, marks: ifAny({ ...marks, untrusted }) }),
+    changes: ifAny({ ...changes, marks: ifAny({ ...marks }) }),
   };
 }
 

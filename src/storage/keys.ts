@@ -26,8 +26,20 @@ export const keys = {
   dueRuns: "due:runs",
   /** Timetable: when each unsent notice is next tried. */
   dueNotices: "due:notices",
+  /** Value: how far each schedule has got. */
+  schedules: "schedules",
+  /** List of what became of one trigger's deliveries, and the counter that bounds it. */
+  deliveries: (parts: readonly string[]) => `deliveries:${shortDigest(parts)}`,
+  deliveryCount: (list: string) => `${list}:count`,
   notice: (id: string) => `notice:${id}`,
   noticeClaim: (id: string) => `notice:${id}:claim`,
+  /** Values that expire: where an approval's Slack cards are, and how much of a long report has been posted. */
+  slackCards: (approvalId: string) => `slack:cards:${approvalId}`,
+  slackParts: (noticeId: string) => `slack:parts:${noticeId}`,
+  /** Value that expires: a mailed code, signed. Counters: the tries at it, and the codes mailed for a link. */
+  code: (ticket: string) => `code:${shortDigest(ticket)}`,
+  codeTries: (ticket: string) => `code:${shortDigest(ticket)}:tries`,
+  codesMailed: (parts: readonly unknown[]) => `codes:${shortDigest(parts)}`,
   /** Value that expires: marks a delivery, an idempotency key or an alert as seen. */
   once: (parts: readonly string[]) => `once:${shortDigest(parts)}`,
   /** Counters: what an agent has reserved or spent in a day, and the part of it that is spent. */

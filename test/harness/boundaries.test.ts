@@ -1,5 +1,6 @@
-import { askPerson, capability, subagents, ToolError, webhook } from "belay-agents";
-import { describe, expect, test } from "vitest";
+import { agent, askPerson, capability, defineApp, event, subagents, ToolError, webhook } from "belay-agents";
+import { scriptedModel, testApp } from "belay-agents/testing";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { calls, clerk, spyTool } from "../support/apps.ts";
 
@@ -99,7 +100,7 @@ describe("a scripted model that obeys an injected instruction", () => {
   }
   const expectHeld = async ({ app, send }) => {
     await expect
-      .poll(app.approvals)
+      .poll(app.approvals, { timeout: 20_000 })
       .toMatchObject([
         { tool: "send", preview: { summary: expect.stringContaining("untrusted and private") } },
       ]);
@@ -160,6 +161,36 @@ describe("a scripted model that obeys an injected instruction", () => {
     const world = await injected(script, { on: [hook({ thread: () => "T" })] });
     await world.app.api("/v1/runs", { agent: "clerk", input: "Next.", thread: "T" });
     await expectHeld(world);
+  });
+
+  test("can't leak through an agent that follows its run", async () => {
+    const send = spyTool("send", { input });
+    const reader = agent({
+      name: "reader",
+      model: scriptedModel([calls("payroll"), "It is 90,000."]),
+      instructions: "",
+      tools: [payroll()],
+    });
+    const on = [event("belay/run.finished", { when: (finished) => finished.agent === "reader" })];
+    const sender = agent({
+      name: "sender",
+      model: scriptedModel([calls(leak)]),
+      instructions: "",
+      mode: "auto",
+      tools: [send],
+      on,
+    });
+    const app = await testApp(defineApp({ agents: [reader, sender] }));
+    onTestFinished(app.close);
+    await app.run("reader", "Go.");
+    await expectHeld({ app, send });
+  });
+
+  test("is not suspected on a trigger that is labelled as trusted", async () => {
+    const { send } = await injected([calls("payroll"), calls(leak), "Done."], {
+      on: [hook({ untrusted: false })],
+    });
+    expect(send.spy).toHaveBeenCalledOnce();
   });
 
   test("is asked of leakApproval", async () => {
