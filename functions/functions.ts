@@ -3,7 +3,7 @@ import { z } from "zod";
 import { deliverNotice } from "../src/channels/deliver.ts";
 import type { Agent } from "../src/definitions/agent.ts";
 import type { RunRef } from "../src/run/due.ts";
-import { type Receipt, takeStep } from "../src/run/step.ts";
+import { type Receipt, takeStep, type Woken } from "../src/run/step.ts";
 import { sweep } from "../src/run/sweep.ts";
 import type { Runtime } from "../src/runtime.ts";
 import { RUN_FINISHED } from "../src/triggers/events/event.ts";
@@ -41,13 +41,13 @@ export function createFunctions(
   const triggers = (event: string, id: string) => [
     { event, if: `event.data.to == "${addressOf(rt.app, id)}"` },
   ];
-  const wake = (run: RunRef): Promise<boolean> => rt.signal([{ kind: "run", ...run }]);
+  const wake = ({ runId, agent }: RunRef): Promise<boolean> => rt.signal([{ kind: "run", runId, agent }]);
 
   /** One step a turn. The journal holds the state, so a fresh function run can always take over. */
-  async function advance(run: RunRef, at: number | undefined, step: Steps): Promise<Receipt | "handed over"> {
+  async function advance(run: Woken, step: Steps): Promise<Receipt | "handed over"> {
     for (let turn = 1; ; turn++) {
       const receipt = await step.run(`turn-${turn}`, async () => {
-        if (turn <= MAX_STEPS && !options.stopping()) return takeStep(rt, { ...run, at });
+        if (turn <= MAX_STEPS && !options.stopping()) return takeStep(rt, run);
         await wake(run);
         return "handed over" as const;
       });
@@ -64,7 +64,8 @@ export function createFunctions(
         // Inngest giving up does not end a run: only its journal can.
         onFailure: ({ event }) => wake(runRef.parse(event.data.event.data)),
       },
-      ({ event, step }) => advance(runRef.parse(event.data), event.ts, step),
+      ({ event, step, attempt }) =>
+        advance({ ...runRef.parse(event.data), at: event.ts, retried: attempt > 0 }, step),
     );
 
   /** Two functions on one limit. A throttle counts starts, and an approval must not queue behind them. */

@@ -46,11 +46,11 @@ describe("replayed under @inngest/test", () => {
       log() {},
       parallelReads: 4,
     });
-    const api = async (path, body = undefined) =>
+    const api = async (path, body = undefined, more = {}) =>
       (
         await handler.fetch(
           new Request(`http://localhost/v1${path}`, {
-            headers,
+            headers: { ...headers, ...more },
             ...(body && { method: "POST", body: JSON.stringify(body) }),
           }),
         )
@@ -87,6 +87,12 @@ describe("replayed under @inngest/test", () => {
     expect((await api(`/runs/${id}`)).status).toBe("succeeded");
     expect(script).toHaveBeenCalledTimes(4);
     for (const tool of tools) expect(tool.spy).toHaveBeenCalledOnce();
+  });
+
+  test("a request that is sent again repeats the first wake, under the same id", async () => {
+    const { api, events } = replayed({ script: ["Done."] });
+    for (const _ of [1, 2]) await api("/runs", { agent: "clerk", input: "Go." }, { "idempotency-key": "k" });
+    expect(events).toMatchObject(Array(2).fill({ id: events[0].id, data: events[0].data }));
   });
 
   test("Inngest giving up only wakes the run again", async () => {

@@ -8,7 +8,7 @@ import { shortDigest } from "../util/hash.ts";
 import { arrivalEffects } from "./arrivals.ts";
 import { dueAt, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, type EntryOf, stamp } from "./entries.ts";
-import { newRunId } from "./ids.ts";
+import { isRunId, newRunId } from "./ids.ts";
 import type { Effects } from "./lease.ts";
 import { checkContext, describeInput, type Occurrence } from "./occurrence.ts";
 import { firstWakeId } from "./sweep.ts";
@@ -67,8 +67,18 @@ export async function acceptOccurrence(
     );
     if (accepted?.outcome !== outcome && outcome === "started" && input?.stored)
       await rt.blobs.delete(input.stored.key);
+    if (accepted?.outcome === "duplicate") await wakeIfNew(rt, accepted.id, agent.name);
     if (accepted) return accepted;
   }
+}
+
+/** A sender that got no reply sends again, and the process may have died before it woke the run. */
+async function wakeIfNew(rt: Runtime, runId: string, agent: string): Promise<void> {
+  const now = rt.now();
+  const dedupeId = firstWakeId(runId, now);
+  // While the id is still the first wake's, the engine drops this one if that did get through.
+  if (isRunId(runId) && dedupeId === firstWakeId(runId, 0))
+    await rt.signal([{ kind: "run", runId, agent, first: true, dedupeId }]);
 }
 
 /** Cancels the open run of a thread, once. Resolves to nothing if there is none. */

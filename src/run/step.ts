@@ -21,8 +21,8 @@ import { fail, LOOK, type Move, type Turn } from "./turn.ts";
 /** All that the engine learns of a step. Only after "more" does the function take another. */
 export type Receipt = "more" | "parked" | "busy" | "ended";
 
-/** `at` is the time that the wake was set for. */
-export type Woken = RunRef & { at?: number };
+/** `at` is the time that the wake was set for. `retried` says that the engine has tried this step before. */
+export type Woken = RunRef & { at?: number; retried?: boolean };
 
 const MAX_TAKEOVERS = 5;
 
@@ -60,6 +60,8 @@ async function loadAndWork(rt: Runtime, run: Woken): Promise<Receipt | undefined
     // The deadline's own wake comes early if the engine's clock is ahead of ours. Any other just ends.
     const { until } = state.parked;
     if (run.at !== undefined && run.at >= until) await wake(rt, run, run.at + until - rt.now());
+    // The first try may have died between parking the run and setting that wake.
+    else if (run.retried) await wake(rt, run, until);
     return "parked";
   }
   return work(rt, journal, state, holder);
