@@ -34,15 +34,15 @@ export function audit({ accepted, runs, payments, bills }) {
   return faults;
 }
 
-/** For each time that a run was cut off by a kill: how long after `from` it wrote its next entry. */
+/** For each kill that a run had work to do through: how long after `from` a worker next wrote to it. */
 export function recoveries(traces, kills, outages, from) {
   return traces.flatMap((trace) =>
-    trace.flatMap((next, index) => {
-      if (next.type !== "worker.lost") return [];
-      const { at } = trace.slice(0, index).findLast(({ type }) => type !== "approval.decided");
+    trace.slice(1).flatMap((next, index) => {
+      const { at, type } = trace[index];
       const kill = kills.find((each) => each.killedAt >= at && each.killedAt <= next.at);
       const inOutage = outages.some(({ start, end }) => start <= next.at && end >= at);
-      return kill && !inOutage ? [Math.max(0, next.at - kill[from])] : [];
+      if (!kill || type === "run.parked" || inOutage) return [];
+      return [{ ms: Math.max(0, next.at - kill[from]), tookOver: next.type === "worker.lost" }];
     }),
   );
 }

@@ -157,7 +157,8 @@ async function play(name, scenario) {
 
     const traces = [];
     for (const { id } of runs) traces.push(await client.trace(id));
-    const delays = recoveries(traces, kills, outages, scenario.from).sort((a, b) => a - b);
+    const moves = recoveries(traces, kills, outages, scenario.from).sort((a, b) => a.ms - b.ms);
+    const takeovers = moves.filter(({ tookOver }) => tookOver);
     const faults = audit({ accepted, runs, ...world });
     const lookedUp = traces.flat().filter(({ type }) => type === "call.unknown").length;
     const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
@@ -168,10 +169,14 @@ async function play(name, scenario) {
       console.log(`  ${fault}: ${which.length} ${which.slice(0, 5).join("; ")}`);
     const since = scenario.from === "killedAt" ? "the kill" : "the restart";
     console.log(
-      `  ${delays.length} takeovers: median ${seconds(delays[delays.length >> 1])}, worst ${seconds(delays.at(-1))} after ${since}`,
+      `  ${takeovers.length} takeovers, median ${seconds(takeovers[takeovers.length >> 1]?.ms)}; every run moved again within ${seconds(moves.at(-1)?.ms)} of ${since}`,
     );
-    // With no takeover the test has shown nothing, and the comparison is false.
-    return Object.values(faults).flat().length === 0 && delays.at(-1) <= scenario.withinMs;
+    // With no takeover, the test has shown nothing.
+    return (
+      Object.values(faults).flat().length === 0 &&
+      takeovers.length > 0 &&
+      moves.at(-1).ms <= scenario.withinMs
+    );
   } finally {
     phase = "over";
     await world.stop();
