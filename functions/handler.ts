@@ -54,8 +54,10 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
 
   async function send(events: { name: string; id?: string; ts?: number; data: object }[]): Promise<boolean> {
     if (events.length === 0) return true;
+    // The SDK would stamp them by the machine's clock, which in a test is not the app's.
+    const stamped = events.map((event) => ({ ...event, ts: event.ts ?? services.now() }));
     try {
-      await withTimeout(SIGNAL_TIMEOUT_MS, () => inngest.send(events));
+      await withTimeout(SIGNAL_TIMEOUT_MS, () => inngest.send(stamped));
       return true;
     } catch (error) {
       services.log("warn", "Inngest did not take an event. The sweep will send it again.", {

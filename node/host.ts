@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { type Driver, embeddedDriver } from "../functions/embedded.ts";
 import { createHandler, type Handler, type HandlerOptions } from "../functions/handler.ts";
 import type { App } from "../src/definitions/app.ts";
@@ -15,6 +16,8 @@ export interface Host {
   handler: Handler;
   /** Absent with a real Inngest. */
   driver?: Driver;
+  /** Sweeps now, once the sweep that is under way is over. Rejects if it fails. */
+  sweep(): Promise<number>;
   /** Lets the steps that are under way finish, then closes the store. */
   close(): Promise<void>;
 }
@@ -45,15 +48,18 @@ export async function startHost(
 
   // Inngest may start after the app does, so the sync is tried with every sweep until it works.
   let synced = driver !== undefined;
+  const inTurn = pLimit(1);
+  const sweepInTurn = (): Promise<number> => inTurn(() => sweep(handler.runtime));
   const stopSweeping = repeat(SWEEP_EVERY_MS, log, async () => {
     if (!synced) await handler.sync();
     synced = true;
-    await sweep(handler.runtime);
+    await sweepInTurn();
   });
 
   return {
     handler,
     driver,
+    sweep: sweepInTurn,
     async close() {
       driver?.stop();
       await Promise.all([stopSweeping(), handler.drain()]);

@@ -8,7 +8,6 @@ import type { Env } from "../../src/definitions/setup-error.ts";
 import { OPERATOR } from "../../src/people/identity.ts";
 import type { RunView } from "../../src/records/view.ts";
 import { type Entry, parseEntry } from "../../src/run/entries.ts";
-import { sweep } from "../../src/run/sweep.ts";
 import { readSettings } from "../../src/settings.ts";
 import { type Duration, duration, SECOND } from "../../src/util/duration.ts";
 import { sleep } from "../../src/util/time.ts";
@@ -76,7 +75,7 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
     { ...env, BELAY_API_TOKEN: crypto.randomUUID(), BELAY_SECRET: crypto.randomUUID() },
     URL_BASE,
   );
-  const { handler, driver, close } = await startHost(app, {
+  const { handler, driver, sweep, close } = await startHost(app, {
     env,
     settings,
     store: sqliteStore(":memory:", { now }),
@@ -129,7 +128,7 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
       (await (await succeeded(`/v1/runs/${runId}/trace`)).text()).trimEnd().split("\n").map(parseEntry),
     async advance(by) {
       offset += duration.parse(by);
-      await sweep(rt);
+      await sweep();
     },
     api,
     fetch,

@@ -31,7 +31,7 @@ export async function receiveEvent(rt: Runtime, event: IncomingEvent): Promise<O
           once: [["event", name, agent.name, event.id]],
           info: { name, id },
           payload: data,
-          input: { json: JSON.stringify(data) },
+          input: { json: JSON.stringify({ name, data }) },
           barred: isLoop
             ? filtered("loop", "The agent's own run led to it. To go round more often, set `rounds`.")
             : undefined,

@@ -47,6 +47,8 @@ export async function runDueSchedules(rt: Runtime): Promise<void> {
   const own = Object.fromEntries(looks.map(({ key, cursor }) => [key, cursor]));
   await saveCursors(rt, stored, own);
   memory.cursors = own;
+  // A sweep and a wake can look at once. The next wake is left to the first, or they would multiply.
+  if (now < memory.lookAt) return;
 
   const next = Math.min(...looks.map((each) => each.next));
   const isSent =

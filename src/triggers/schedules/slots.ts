@@ -11,7 +11,8 @@ export interface Slots {
 
 /** Throws if the expression is wrong. Given no function, croner sets no timer and only computes dates. */
 export function slotsOf(expression: string, timezone: string): Slots {
-  const dates = new Cron(expression, { timezone, mode: "5-or-6-parts" });
+  // By croner's default rule, "30 1,13 * * *" would run twice in the hour that the clocks repeat.
+  const dates = new Cron(expression, { timezone, mode: "5-or-6-parts", fixedTimeRule: "no-wildcard" });
   if (dates.getOnce()) throw new Error("it is a date.");
   return {
     after: (time) => dates.nextRun(new Date(time))?.getTime(),
