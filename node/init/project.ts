@@ -41,7 +41,7 @@ function manifest(name: string, dependency: string): object {
     engines: ownManifest.engines,
     scripts: {
       dev: "belay dev --config dev.config.ts",
-      send: "node --env-file=.env send.ts",
+      send: "belay send helpdesk ticket.json",
       test: "node --test",
       typecheck: "tsc",
       start: "belay serve",
