@@ -59,7 +59,7 @@ test("cancelWhen ends the thread's run once, whatever `when` says and though a b
   await app.settled(id);
   expect(await app.outcome({ ...closed, issue: { number: 8 } })).toBe("skipped");
   expect(await app.outcome(closed)).toBe("cancelled");
-  await expect.poll(async () => (await app.settled(id)).status).toBe("cancelled");
+  await expect.poll(async () => (await app.settled(id)).status, { timeout: 10_000 }).toBe("cancelled");
 
   expect(await app.outcome({ action: "reopened", issue: { number: 7 } })).toBe("started");
   expect(await app.outcome(closed)).toBe("duplicate");

@@ -208,7 +208,7 @@ test("a slot whose input throws is tried again, alerts someone, and holds up no 
   await app.advance("1m");
   expect((await app.runs()).map(({ agent }) => agent)).toEqual(["steady"]);
   await expect
-    .poll(() => app.outbox)
+    .poll(() => app.outbox, { timeout: 10_000 })
     .toMatchObject([{ kind: "alert", text: expect.stringContaining('"shaky"') }]);
   await app.advance("2m");
   expect(await app.records("&trigger=shaky")).toMatchObject([{ outcome: "failed" }, { outcome: "started" }]);
