@@ -9,7 +9,7 @@ import { arrivalEffects } from "./arrivals.ts";
 import { addMarks } from "./changes.ts";
 import { dueAt, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, type EntryOf, stamp } from "./entries.ts";
-import { newRunId } from "./ids.ts";
+import { isRunId, newRunId } from "./ids.ts";
 import type { Effects } from "./lease.ts";
 import { bring, checkContext, type Occurrence } from "./occurrence.ts";
 import { firstWakeId } from "./sweep.ts";
@@ -78,8 +78,18 @@ export async function acceptOccurrence(
     );
     if (accepted?.outcome !== outcome && outcome === "started" && input?.stored)
       await rt.blobs.delete(input.stored.key);
+    if (accepted?.outcome === "duplicate") await wakeIfNew(rt, accepted.id, agent.name);
     if (accepted) return accepted;
   }
+}
+
+/** A sender that got no reply sends again, and the process may have died before it woke the run. */
+async function wakeIfNew(rt: Runtime, runId: string, agent: string): Promise<void> {
+  const now = rt.now();
+  const dedupeId = firstWakeId(runId, now);
+  // While the id is still the first wake's, the engine drops this one if that did get through.
+  if (isRunId(runId) && dedupeId === firstWakeId(runId, 0))
+    await rt.signal([{ kind: "run", runId, agent, first: true, dedupeId }]);
 }
 
 /** Cancels the open run of a thread, once. Resolves to nothing if there is none. */

@@ -35,7 +35,7 @@ export async function receiveEvent(rt: Runtime, event: IncomingEvent): Promise<O
           info: { name, id },
           payload: data,
           marks: event.marks,
-          input: { json: JSON.stringify(data) },
+          input: { json: JSON.stringify({ name, data }) },
           barred: isLoop
             ? filtered("loop", "The agent's own run led to it. To go round more often, set `rounds`.")
             : undefined,
