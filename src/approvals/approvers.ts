@@ -10,13 +10,15 @@ export function contactOf(
   { contacts = {} }: Asked,
   name: string,
 ): Person | undefined {
-  if (name === OPERATOR)
-    return { email: alerts.email, slack: isMemberId(alerts.slack) ? alerts.slack : undefined };
+  if (name === OPERATOR) return operatorContact(alerts);
   if (Object.hasOwn(people, name)) return people[name];
   return Object.hasOwn(contacts, name) ? contacts[name] : undefined;
 }
 
-const isMemberId = (id: string | undefined): boolean => /^[UW][A-Z0-9]+$/.test(id ?? "");
+/** A channel is no one person's. */
+export function operatorContact({ email, slack }: App["alerts"]): Person {
+  return { email, slack: /^[UW][A-Z0-9]+$/.test(slack ?? "") ? slack : undefined };
+}
 
 export function mayDecide(app: App, asked: Asked, name: string): boolean {
   return asked.approvers.includes(name) && contactOf(app, asked, name) !== undefined;

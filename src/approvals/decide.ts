@@ -121,8 +121,9 @@ async function judgeEdit(
       throw new Refusal(judged.outcome === "refused" ? "forbidden" : "invalid_input", judged.text);
     if (fix(scope, judged).digest === approval.digest) return undefined;
     const rule = await ruleFor(scope, judged);
-    // Once this approval has been escalated, the people it went to count for the edit as well.
-    const escalated = approval.escalated ? (rule?.escalation?.approvers ?? []) : [];
+    // An escalation counts for the edit only if the editor is in both: this one's, and the new rule's.
+    const escalated =
+      rule?.escalation?.approvers.filter((name) => approval.escalatedTo?.includes(name)) ?? [];
     const approved = !rule || isSatisfied({ ...rule, approvers: [...rule.approvers, ...escalated] }, [by]);
     return { ...fix(scope, judged), approved };
   } catch (error) {

@@ -3,12 +3,16 @@ import type { EntryOf, Fixed, Wait } from "../run/entries.ts";
 import { approvalId } from "../run/ids.ts";
 import type { Lease } from "../run/lease.ts";
 import type { Approval } from "../run/state.ts";
-import { RunEnds, type Turn } from "../run/turn.ts";
+import { RunEnds, type Scope, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
-import type { Terms } from "./rule.ts";
+import { readRule, type Terms } from "./rule.ts";
 
 type Subject = Pick<EntryOf<"approval.requested">, "kind" | "tool" | "call" | "preview"> & { fixed: Fixed };
+
+/** Throws a `SetupError` if the rule is wrong, or leaves nobody to ask. */
+export const termsOf = ({ rt, state }: Scope, rule: unknown): Terms | null =>
+  readRule(rule, { app: rt.app, now: rt.now(), requesters: state.requesters });
 
 /** Opens an approval. Its notices are queued in the same commit, so that none is lost. */
 export function requestApproval(

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { App } from "../definitions/app.ts";
 import { listProblems, name, options } from "../definitions/check.ts";
 import { SetupError } from "../definitions/setup-error.ts";
 import {
@@ -12,6 +13,7 @@ import {
   surelyDifferent,
 } from "../people/identity.ts";
 import { DAY, type Duration, duration } from "../util/duration.ts";
+import { operatorContact } from "./approvers.ts";
 
 /** A name from the app's `people`, "operator", or someone who is worked out at run time. */
 export type Approver = string | Person;
@@ -75,13 +77,14 @@ const ruleOptions = options({
 });
 
 export interface Circumstances {
-  people: Readonly<Record<string, Person>>;
+  app: Pick<App, "people" | "alerts">;
   now: number;
-  requester?: Identity;
+  /** Whoever asked for the run, and whoever has changed the request since. */
+  requesters?: readonly Identity[];
 }
 
 /** Null means that no approval is needed. Only `false` says so: a rule that forgets to return is an error. */
-export function readRule(given: unknown, { people, now, requester }: Circumstances): Terms | null {
+export function readRule(given: unknown, { app, now, requesters = [] }: Circumstances): Terms | null {
   if (given === false) return null;
   if (given !== true && (typeof given !== "object" || given === null)) {
     throw new SetupError(
@@ -92,34 +95,18 @@ export function readRule(given: unknown, { people, now, requester }: Circumstanc
   if (!parsed.success) throw new SetupError(`approval: ${listProblems(parsed.error)}`);
   const rule = parsed.data;
 
-  const named = distinct(people, rule.approvers);
-  if (rule.quorum > named.length) {
-    throw new SetupError(
-      `a quorum of ${rule.quorum} can never be met by ${named.length}. Name more approvers.`,
-    );
+  const lasts = rule.expiresIn ?? (rule.expiresAt === undefined ? DEFAULT_EXPIRY_MS : 365 * DAY);
+  if (Math.max(rule.remindAfter ?? 0, rule.escalate?.after ?? 0) >= lasts) {
+    throw new SetupError("it would expire before its reminder or escalation. Give it a longer expiresIn.");
   }
-  const eligible = (who: Identity): boolean =>
-    !(rule.notRequester && requester) || surelyDifferent(who, requester);
-  let first = named.filter(eligible);
-  let later = distinct(people, rule.escalate?.to).filter(
-    (who) => eligible(who) && !named.some((each) => samePerson(each, who)),
-  );
-  if (first.length < rule.quorum) [first, later] = [[...first, ...later], []];
-  if (first.length < rule.quorum) {
-    throw new SetupError(
-      "too few approvers are known not to be the requester. Name another, or give them the kind of address that the requester is known by.",
-    );
-  }
+  const [first, later] = whoDecides(app, rule, requesters);
 
   const strangers = [...first, ...later].filter((who) => !who.name);
   const latest = rule.expiresAt === undefined ? Number.POSITIVE_INFINITY : new Date(rule.expiresAt).getTime();
   return {
     approvers: first.map(votingName),
     quorum: rule.quorum,
-    expiresAt: Math.min(
-      latest,
-      now + (rule.expiresIn ?? (rule.expiresAt === undefined ? DEFAULT_EXPIRY_MS : 365 * DAY)),
-    ),
+    expiresAt: Math.min(latest, now + lasts),
     remindAt: rule.remindAfter && now + rule.remindAfter,
     escalation:
       rule.escalate && later.length > 0
@@ -131,8 +118,43 @@ export function readRule(given: unknown, { people, now, requester }: Circumstanc
   };
 }
 
+/** Those who are asked at once, and those whom an escalation adds. */
+function whoDecides(
+  app: Circumstances["app"],
+  rule: z.infer<typeof ruleOptions>,
+  requesters: readonly Identity[],
+): [Identity[], Identity[]] {
+  // The operator's links go to the alert address, which may be someone's own.
+  const human = (who: Identity): Identity =>
+    who.name === OPERATOR ? { ...who, ...identify(app.people, operatorContact(app.alerts)) } : who;
+  const named = distinct(app.people, rule.approvers);
+  const added = distinct(app.people, rule.escalate?.to).filter(
+    (who) => !named.some((each) => samePerson(each, who)),
+  );
+  const isDouble = (who: Identity): boolean =>
+    rule.quorum > 1 &&
+    who.name === OPERATOR &&
+    [...named, ...added].some((each) => each !== who && samePerson(each, human(who)));
+  const voters = named.filter((who) => !isDouble(who));
+  if (rule.quorum > voters.length) {
+    throw new SetupError(
+      `a quorum of ${rule.quorum} can never be met by ${voters.length}. Name more approvers.`,
+    );
+  }
+
+  const eligible = (who: Identity): boolean =>
+    !isDouble(who) &&
+    (!rule.notRequester || requesters.every((requester) => surelyDifferent(human(who), human(requester))));
+  const [first, later] = [named.filter(eligible), added.filter(eligible)];
+  if (first.length >= rule.quorum) return [first, later];
+  if (first.length + later.length >= rule.quorum) return [[...first, ...later], []];
+  throw new SetupError(
+    "too few approvers are known not to be the requester. Name another, or give them the kind of address that the requester is known by.",
+  );
+}
+
 /** Each person once, however they are written. */
-function distinct(people: Circumstances["people"], given: Approver[] = []): Identity[] {
+function distinct(people: App["people"], given: Approver[] = []): Identity[] {
   let found: Identity[] = [];
   for (const approver of given) {
     if (typeof approver === "string" && approver !== OPERATOR && !Object.hasOwn(people, approver)) {

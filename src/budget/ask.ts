@@ -1,8 +1,9 @@
-import { requestApproval, waitFor } from "../approvals/request.ts";
-import { readRule } from "../approvals/rule.ts";
+import { requestApproval, termsOf, waitFor } from "../approvals/request.ts";
+import type { Terms } from "../approvals/rule.ts";
 import type { RunLimit } from "../run/entries.ts";
 import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
 import { digestOf } from "../util/hash.ts";
+import { describeError } from "../util/text.ts";
 import { fromNanos } from "./money.ts";
 
 /** A run's limits: its agent's or its parent's grant, plus what people have granted, less what its children hold. */
@@ -32,11 +33,12 @@ export function atLimit(turn: Turn, limit: RunLimit, reason: string): Move {
   if (budgetAsk && rt.now() >= budgetAsk.expiresAt) return stop(`${why} Nobody granted it more in time.`);
   if (budgetAsk) return { to: "park", wait: waitFor(turn, budgetAsk) };
 
-  const terms = readRule(agent.budget.ask, {
-    people: rt.app.people,
-    now: rt.now(),
-    requester: created.requester,
-  });
+  let terms: Terms | null;
+  try {
+    terms = termsOf(turn, agent.budget.ask);
+  } catch (error) {
+    return stop(`${why} Nobody can be asked for more: ${describeError(error)}`);
+  }
   const more = agent.budget[limit];
   if (!terms || more === 0 || created.parent) return stop(why);
   const spent = {

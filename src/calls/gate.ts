@@ -1,4 +1,5 @@
-import { readRule, type Terms } from "../approvals/rule.ts";
+import { termsOf } from "../approvals/request.ts";
+import type { Terms } from "../approvals/rule.ts";
 import { ruleOf } from "../boundaries/permission.ts";
 import { kitOf } from "../capabilities/kit.ts";
 import { cleanPath } from "../files/files.ts";
@@ -105,10 +106,5 @@ export const reasonIn = ({ secrets }: Scope, answer: unknown): string =>
 
 /** Null if the call needs no approval. */
 export async function ruleFor(scope: Scope, judged: Judged): Promise<Terms | null> {
-  const { rt, state } = scope;
-  return readRule(await ruleOf(scope, judged), {
-    people: rt.app.people,
-    now: rt.now(),
-    requester: state.created.requester,
-  });
+  return termsOf(scope, await ruleOf(scope, judged));
 }

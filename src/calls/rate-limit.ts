@@ -1,6 +1,7 @@
 import type { Turn } from "../run/turn.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { MINUTE } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
 import { backoff } from "../util/time.ts";
@@ -31,8 +32,7 @@ export async function takeRateSlot(
       ttlMs: 2 * per + MINUTE,
     }),
   );
-  if ((await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes })) === "applied")
-    return undefined;
+  if ((await rt.store.commit(newCommit(changes))) === "applied") return undefined;
   // The longer a call has waited the longer the queue is, so the less often it asks.
   return (slice + 1) * sliceMs + Math.random() * backoff(call.delays + 1, sliceMs, per);
 }

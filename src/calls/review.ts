@@ -2,7 +2,9 @@ import { requestApproval, waitFor } from "../approvals/request.ts";
 import { isSatisfied } from "../approvals/rule.ts";
 import { outOfCalls, outOfTime } from "../budget/ask.ts";
 import { kitOf } from "../capabilities/kit.ts";
+import { alertOnce } from "../channels/routes.ts";
 import { awaitChild } from "../children/family.ts";
+import { SetupError } from "../definitions/setup-error.ts";
 import { changesWorld } from "../definitions/tool.ts";
 import type { NewEntry, Outcome, Wait } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
@@ -74,6 +76,11 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
     return await passGate(turn, call, ahead);
   } catch (error) {
     if (error instanceof RunEnds) throw error;
+    if (error instanceof SetupError) {
+      const problem = `Nobody can be asked to approve ${call.tool}: ${error.message}`;
+      await alertOnce(turn.rt, ["no approver", turn.agent.name, problem], `${problem} (${turn.runId})`);
+      return notDoneEntry(call, "no_approver", `Error: ${problem}`);
+    }
     turn.rt.log("error", "A tool's rule threw.", {
       runId: turn.runId,
       tool: call.tool,

@@ -5,6 +5,7 @@ import { getRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { describeError, iso } from "../util/text.ts";
 import { backoff, jitter, withTimeout } from "../util/time.ts";
@@ -13,6 +14,7 @@ import { sendEmail } from "./email/send.ts";
 import { toNotice } from "./notify.ts";
 import { CLAIM_MS, type Job, keepJob, type Queued, queued, type Route } from "./queue.ts";
 import { alertOnce } from "./routes.ts";
+import { isSlackError } from "./slack/api.ts";
 import { refreshCards, sendSlack } from "./slack/send.ts";
 import { sendWebhook } from "./webhook.ts";
 
@@ -26,7 +28,7 @@ const ALERTS_AN_HOUR = 20;
 /** Sends a notice apart from its run, so that a slow channel never holds up a decision or fails the run. */
 export async function deliverNotice(rt: Runtime, id: string): Promise<void> {
   const commit = async (checks: Check[], changes: Change[]): Promise<boolean> =>
-    (await rt.store.commit({ id: crypto.randomUUID(), checks, changes })) === "applied";
+    (await rt.store.commit(newCommit(changes, checks))) === "applied";
   const [key, claim] = [keys.notice(id), keys.noticeClaim(id)];
   const [value] = (await rt.store.read({ values: [key] })).values;
   if (!value) return;
@@ -85,15 +87,25 @@ async function attempt(
     }
     rt.log("warn", "A notice was not delivered, and will be tried again.", { notice: id, via, cause });
     if (job.kind !== "alert" && now - queuedAt > ALERT_AFTER_MS) {
-      await alertOnce(
-        rt,
-        ["channel", via],
-        `Notices by ${via} are not getting through, and are being tried again: ${cause}`,
-      );
+      const where = destinationOf(job);
+      const about = job.kind === "report" ? job.runId : job.approvalId;
+      const text = `Notices to ${where} are not getting through, and are being tried again: ${cause} (${about})`;
+      await alertOnce(rt, ["channel", where], text, "notices");
     }
     const told = error instanceof TryLater ? Math.min(error.afterMs, DAY) : 0;
     return now + jitter(told > 0 ? told : backoff(failures + 1, RETRY_MS.first, RETRY_MS.max));
   }
+}
+
+function destinationOf(job: Job): string {
+  if (job.kind === "cards") return "Slack's cards";
+  const { route } = job;
+  if (route.via === "webhook") return new URL(route.url).host;
+  return route.via === "slack"
+    ? `${route.channel} in Slack`
+    : route.via === "email"
+      ? route.address
+      : "notify";
 }
 
 /** A bad key fails every run at once, and a thousand alerts say no more than twenty. */
@@ -102,7 +114,7 @@ async function isFlood(rt: Runtime, job: Job): Promise<boolean> {
   const hour = iso(rt.now()).slice(0, 13);
   const key = keys.once(["flood", job.flood, job.route.via, hour]);
   const changes: Change[] = [{ op: "add", key, amount: 1, limit: ALERTS_AN_HOUR, ttlMs: 2 * HOUR }];
-  if ((await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes })) === "applied") return false;
+  if ((await rt.store.commit(newCommit(changes))) === "applied") return false;
   await alertOnce(
     rt,
     ["flood", job.flood, hour],
@@ -149,7 +161,10 @@ async function send(rt: Runtime, outgoing: Outgoing, route: Route, signal: Abort
     case "email":
       return sendEmail(rt, outgoing, route.address, signal);
     case "slack":
-      return sendSlack(rt, outgoing, route, signal);
+      return sendSlack(rt, outgoing, route, signal).catch((error: unknown) => {
+        if (!route.otherwise || !isSlackError(error, "not_in_channel", "channel_not_found")) throw error;
+        return sendSlack(rt, outgoing, { channel: route.otherwise }, signal);
+      });
     case "webhook":
       return sendWebhook(rt, outgoing, route.url, signal);
   }

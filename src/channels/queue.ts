@@ -18,6 +18,8 @@ const route = z.discriminatedUnion("via", [
     via: z.literal("slack"),
     channel: z.string(),
     threadTs: z.string().optional(),
+    /** A member who gets it if the app can't post there. */
+    otherwise: z.string().optional(),
     person: z.string().optional(),
   }),
   z.object({ via: z.literal("webhook"), url: z.string() }),

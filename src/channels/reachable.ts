@@ -28,7 +28,7 @@ export function checkReachable(rt: Runtime): void {
   ])) {
     // A function can name any of the people. With no channel at all, its links are left to `belay link`.
     const anyone = { approvers: slack || mailer ? Object.keys(app.people) : [] };
-    const terms = typeof rule === "function" ? undefined : readRule(rule, { people: app.people, now: 0 });
+    const terms = typeof rule === "function" ? undefined : readRule(rule, { app, now: 0 });
     if (terms?.channel) needs(slack, `The channel ${terms.channel}`, SET_SLACK);
     if (terms === null || notify) continue;
     for (const name of terms

@@ -24,7 +24,12 @@ export const reportTo = options({
     .optional(),
   email: z.union([z.email(), fromContext], "give an address, or a function of the context.").optional(),
   webhook: options({
-    url: z.url({ protocol: /^https?$/ }),
+    url: z
+      .url({ protocol: /^https?$/ })
+      .refine(
+        (url) => !URL.parse(url)?.username && !URL.parse(url)?.password,
+        "take the user and password out: the signature is the credential.",
+      ),
     secret: z.string(SECRET_RULE).refine((secret) => !standard.secretProblem?.(secret), SECRET_RULE),
   }).optional(),
 });

@@ -31,11 +31,13 @@ export function approvalNotices(
     if (rt.mailer && email) routes.push({ via: "email", address: email, person });
     if (rt.slack && person === OPERATOR && !slack && rt.app.alerts.slack)
       routes.push({ via: "slack", channel: rt.app.alerts.slack });
-    const seesSharedCard = shared && person !== OPERATOR && (slack || email);
-    if (rt.slack && slack && !seesSharedCard) routes.push({ via: "slack", channel: slack, person });
+    const seesSharedCard = rt.slack && (shared || asked.channel) && person !== OPERATOR && (slack || email);
+    if (rt.slack && slack && !(shared && seesSharedCard))
+      routes.push({ via: "slack", channel: slack, person });
     if (routes.length === before && !seesSharedCard && person !== OPERATOR) unreachable.push(person);
   }
   const jobs = routes.map((route): Job => ({ kind: "approval", approvalId: asked.id, occasion, route }));
+  if (occasion === "escalation" && rt.slack) jobs.push({ kind: "cards", approvalId: asked.id });
   if (unreachable.length > 0 && occasion !== "reminder") {
     const text = `No channel reaches ${unreachable.join(", ")}, who must decide ${asked.id}. "belay link" makes their link.`;
     rt.log("warn", text, { runId: created.runId });
@@ -72,23 +74,19 @@ function alertJobs(rt: Runtime, text: string, about: string, flood?: string): Jo
 }
 
 /** Tells the operator, unless an alert with this name went out in the last two days. */
-export async function alertOnce(rt: Runtime, name: string[], text: string): Promise<void> {
+export async function alertOnce(rt: Runtime, name: string[], text: string, flood?: string): Promise<void> {
   const key = keys.once(["alert", ...name]);
   const mark: Effects = { changes: [{ op: "set", key, value: "sent", ttlMs: 2 * DAY }], signals: [] };
-  if (await commitIf(rt, { is: "absent", key }, mark, queueJobs(rt, alertJobs(rt, text, key))))
+  if (await commitIf(rt, { is: "absent", key }, mark, queueJobs(rt, alertJobs(rt, text, key, flood))))
     rt.log("warn", text);
 }
 
 /** A run's reports, and an alert if it failed or stopped. */
-export async function endNotices(
-  rt: Runtime,
-  created: EntryOf<"run.created">,
-  { status, reason }: Ending,
-): Promise<Effects> {
-  const { runId, agent, parent } = created;
+export async function endNotices(rt: Runtime, state: RunState, { status, reason }: Ending): Promise<Effects> {
+  const { runId, agent, parent } = state.created;
   // A child's parent speaks for it.
   if (parent) return queueJobs(rt, []);
-  const jobs = (await reportRoutes(rt, created)).map((route): Job => ({ kind: "report", runId, route }));
+  const jobs = (await reportRoutes(rt, state)).map((route): Job => ({ kind: "report", runId, route }));
   if (status === "failed" || status === "stopped") {
     jobs.push(
       ...alertJobs(
@@ -104,7 +102,7 @@ export async function endNotices(
 
 async function reportRoutes(
   rt: Runtime,
-  { runId, agent: name, slack: origin, context }: EntryOf<"run.created">,
+  { created: { runId, agent: name, context, requester }, origins }: RunState,
 ): Promise<Route[]> {
   const agent = rt.agents.get(name);
   const { thread = true, slack, email, webhook } = agent?.reportTo ?? {};
@@ -114,18 +112,23 @@ async function reportRoutes(
       const checked = await validate(agent.context, context);
       if (!checked.ok) throw new Error(checked.problem);
       const address = given(checked.value);
-      return typeof address === "string" ? address : undefined;
+      if (address === undefined || typeof address === "string") return address;
+      throw new Error("it must return one address, or undefined.");
     } catch (error) {
-      rt.log("error", "A report has no address, since reportTo threw.", {
-        runId,
-        cause: describeError(error),
-      });
+      await alertOnce(
+        rt,
+        ["reportTo", name],
+        `A report of "${name}" was not sent (${runId}). reportTo: ${describeError(error)}`,
+      );
       return undefined;
     }
   }
   const [channel, address] = [await addressIn(slack), await addressIn(email)];
   const routes: Route[] = [];
-  if (thread && origin) routes.push({ via: "slack", channel: origin.channel, threadTs: origin.threadTs });
+  for (const { channel, threadTs } of thread ? origins : []) {
+    // A slash command works in channels that the app is not in.
+    routes.push({ via: "slack", channel, threadTs, otherwise: threadTs ? undefined : requester?.slack });
+  }
   if (channel) routes.push({ via: "slack", channel });
   if (address) routes.push({ via: "email", address });
   if (webhook) routes.push({ via: "webhook", url: webhook.url });

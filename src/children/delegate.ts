@@ -64,7 +64,16 @@ export function startChild(turn: Turn, call: Call, { role: roleName, task }: Del
       context: created.context,
       requester: created.requester,
       slack: created.slack,
-      parent: { runId, call: call.id, role: roleName, depth, grant, tools, thread },
+      parent: {
+        runId,
+        call: call.id,
+        role: roleName,
+        depth,
+        grant,
+        tools,
+        thread,
+        steerers: state.requesters,
+      },
       changes: { marks: state.marks, files: Object.fromEntries(state.files) },
     }),
   );

@@ -72,7 +72,7 @@ export function defineApp(given: AppOptions): App {
   ]);
   for (const [where, rule] of rules) {
     try {
-      readRule(rule, { people: app.people, now: 0 });
+      readRule(rule, { app, now: 0 });
     } catch (error) {
       throw new SetupError(`${where}: ${describeError(error)}`);
     }

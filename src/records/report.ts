@@ -72,6 +72,7 @@ function needOf({ tool, approval, approved, finished }: Call): Need | undefined 
   if (finished?.outcome === "expired") {
     return { kind: "expired", message: `${tool} was not run: its approval expired.`, tool };
   }
+  if (finished?.outcome === "no_approver") return { kind: "not_run", message: finished.result.text, tool };
   if (approved && (finished?.outcome === "invalid" || finished?.outcome === "refused")) {
     return { kind: "not_run", message: `${tool} was approved and not run. ${finished.result.text}`, tool };
   }

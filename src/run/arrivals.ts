@@ -1,6 +1,7 @@
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Check } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { dueAt, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, parseEntry, stamp } from "./entries.ts";
 import { isRunId } from "./ids.ts";
@@ -22,8 +23,7 @@ export function arrivalEffects(rt: Runtime, { runId, agent }: RunRef, arrival: A
 /** Makes the changes if `check` holds, and only then sends the signals. */
 export async function commitIf(rt: Runtime, check: Check, ...effects: Effects[]): Promise<boolean> {
   const changes = effects.flatMap((each) => each.changes);
-  if ((await rt.store.commit({ id: crypto.randomUUID(), checks: [check], changes })) !== "applied")
-    return false;
+  if ((await rt.store.commit(newCommit(changes, [check]))) !== "applied") return false;
   await rt.signal(effects.flatMap((each) => each.signals));
   return true;
 }

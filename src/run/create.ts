@@ -2,6 +2,7 @@ import { identify } from "../people/identity.ts";
 import type { ReadyAgent, Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { holdThread, readThread } from "../threads/thread.ts";
 import { DAY } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
@@ -137,11 +138,12 @@ async function commitOnce(
 ): Promise<Accepted | undefined> {
   const onceKeys = once.map(keys.once);
   const value = JSON.stringify({ id: accepted.id, digest });
-  const result = await rt.store.commit({
-    id: crypto.randomUUID(),
-    checks: [...onceKeys.map((key): Check => ({ is: "absent", key })), ...checks],
-    changes: [...onceKeys.map((key): Change => ({ op: "set", key, value, ttlMs: REMEMBER_MS })), ...changes],
-  });
+  const result = await rt.store.commit(
+    newCommit(
+      [...onceKeys.map((key): Change => ({ op: "set", key, value, ttlMs: REMEMBER_MS })), ...changes],
+      [...onceKeys.map((key): Check => ({ is: "absent", key })), ...checks],
+    ),
+  );
   if (result === "applied") {
     await rt.signal(signals);
     return accepted;

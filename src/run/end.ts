@@ -9,14 +9,14 @@ import type { Lease } from "./lease.ts";
 /** Proposes a run's end, with all that must happen because of it, for one commit. */
 export async function proposeEnd(rt: Runtime, lease: Lease, ending: Ending): Promise<void> {
   abandonCalls(lease);
-  const { budgetAsk, created } = lease.state;
+  const { budgetAsk } = lease.state;
   if (budgetAsk && !budgetAsk.closed) {
     const how = rt.now() >= budgetAsk.expiresAt ? "expired" : "withdrawn";
     lease.propose({ type: "approval.closed", id: budgetAsk.id, how }, cardRefresh(rt, budgetAsk.id));
   }
   announceClosed(rt, lease);
   const thread = await handOnThread(rt, lease.state, ending);
-  const notices = await endNotices(rt, created, ending);
+  const notices = await endNotices(rt, lease.state, ending);
   const signals = [...thread.signals, ...notices.signals];
   lease.propose(
     { type: "run.ended", ...ending },

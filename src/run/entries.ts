@@ -29,6 +29,7 @@ const outcome = z.enum([
   "failed",
   "invalid",
   "refused",
+  "no_approver",
   "denied",
   "expired",
   "skipped",
@@ -153,6 +154,7 @@ const journalEntry = z.discriminatedUnion("type", [
         grant,
         tools: z.array(z.string()),
         thread: z.string().optional(),
+        steerers: z.array(identity),
       })
       .optional(),
   }),

@@ -20,8 +20,8 @@ export function applyToApproval(state: RunState, entry: ApprovalEntry): void {
       return;
     case "approval.escalated":
       approval.approvers = [...approval.approvers, ...(approval.escalation?.approvers ?? [])];
+      approval.escalatedTo = approval.escalation?.approvers;
       approval.escalation = undefined;
-      approval.escalated = true;
       return;
     case "approval.closed":
       if (!approval.closed) close(state, approval, entry.how);

@@ -106,7 +106,7 @@ function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished"
   call.finished = { ...entry, repeated: state.fingerprints.has(fingerprint) };
   state.fingerprints.add(fingerprint);
   applyChanges(state, entry.changes);
-  if (entry.outcome === "proposed") state.actions.add(call);
+  if (entry.outcome === "proposed" || entry.outcome === "no_approver") state.actions.add(call);
   state.takeovers = [];
   if (--state.unfinishedCalls > 0) return;
 

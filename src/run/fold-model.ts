@@ -9,12 +9,17 @@ const FALLBACK_FOR_MS = 5 * MINUTE;
 /** Below this, an overflow says more about the input than about the window. */
 const MIN_WINDOW_TOKENS = 2000;
 
+const NOT_DELIVERED =
+  "Your last reply has not been delivered, since more came meanwhile. Only your final reply will be, so let it cover everything.";
+
 export function applyRequest(state: RunState, request: EntryOf<"model.requested">): void {
   state.request = request;
   state.used.turns++;
   state.busy.calls++;
   if (request.purpose) return;
   if (state.steered || state.unreadEvents.length > 0) state.staleTurns = 0;
+  if (state.conclusion && (state.steered || state.unreadEvents.length > 0))
+    say(state, { role: "user", text: NOT_DELIVERED });
   for (const message of state.inbox) say(state, message);
   state.inbox = [];
   state.unreadEvents = [];

@@ -1,6 +1,7 @@
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { MINUTE } from "../util/duration.ts";
 import { parseDueMember } from "./due.ts";
 
@@ -22,6 +23,6 @@ export async function recoverAfterRestart({ store, now }: Runtime): Promise<void
       { op: "delete", key: lockOf(member) },
       { op: "postpone", key, member, from: at, to: Math.min(at, now()) },
     ]);
-    if (changes.length > 0) await store.commit({ id: crypto.randomUUID(), checks: [], changes });
+    if (changes.length > 0) await store.commit(newCommit(changes));
   }
 }

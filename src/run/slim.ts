@@ -47,6 +47,7 @@ export function slim(entries: readonly Entry[]): Entry[] {
 }
 
 function isAction(entry: Entry): entry is Entry & { call: string } {
+  if (entry.type === "call.finished") return entry.outcome === "no_approver";
   return (
     (entry.type === "call.started" && entry.write !== undefined) ||
     (entry.type === "approval.requested" && entry.call !== undefined)

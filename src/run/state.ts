@@ -1,6 +1,8 @@
 import { changesWorld, type Effect } from "../definitions/tool.ts";
 import type { FileRef } from "../files/ref.ts";
 import type { Message } from "../model/model.ts";
+import type { Identity } from "../people/identity.ts";
+import type { SlackOrigin } from "../triggers/trigger.ts";
 import type { Changes, Marks, MediaRef } from "./changes.ts";
 import type { Closing, Content, Ending, EntryOf, Fixed, RunLimit, Used, Wait } from "./entries.ts";
 
@@ -31,6 +33,10 @@ export interface RunState {
   /** All messages and events, and those of them that changed the request. */
   heard: string[];
   requests: string[];
+  /** Whoever asked for the run, and whoever has changed the request since. */
+  requesters: Identity[];
+  /** Where in Slack the run was spoken to. */
+  origins: SlackOrigin[];
   recalled: boolean;
   /** The model request that is under way. */
   request?: EntryOf<"model.requested">;
@@ -103,7 +109,8 @@ export interface Approval extends EntryOf<"approval.requested"> {
   editedBy?: string;
   /** What the model wrote along with the call. */
   why?: string;
-  escalated?: boolean;
+  /** Those whom an escalation has added. */
+  escalatedTo?: string[];
   closed?: { how: Closing; by?: string };
 }
 

@@ -5,7 +5,7 @@ import { sealTrace } from "../records/trace.ts";
 import { viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
-import { type Change, StorageError } from "../storage/store.ts";
+import { type Change, newCommit, StorageError } from "../storage/store.ts";
 import { announceFinish } from "../triggers/events/finished.ts";
 import { SECOND } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
@@ -45,7 +45,7 @@ export async function takeStep(rt: Runtime, run: Woken): Promise<Receipt> {
 async function loadAndWork(rt: Runtime, run: Woken): Promise<Receipt | undefined> {
   const { lines, summary, holder, leased } = await readRun(rt.store, run.runId);
   if (lines.length === 0) {
-    await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes: [neverDue(run)] });
+    await rt.store.commit(newCommit([neverDue(run)]));
     return "ended";
   }
   if (summary) {

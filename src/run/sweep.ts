@@ -1,6 +1,7 @@
 import type { Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { runDueSchedules } from "../triggers/schedules/scheduler.ts";
 import { HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { parseDueMember } from "./due.ts";
@@ -44,7 +45,7 @@ async function sweepTimetable(
       const { lookAgainMs = 0, changes: more = [] } = reminders[index] ?? {};
       return [{ op: "postpone", key, member, from: at, to: now + lookAgainMs }, ...more];
     });
-    await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes });
+    await rt.store.commit(newCommit(changes));
     count += due.length;
     if (due.length < PAGE) break;
   }

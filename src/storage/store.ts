@@ -27,6 +27,12 @@ export interface Commit {
   changes: Change[];
 }
 
+export const newCommit = (changes: Change[], checks: Check[] = []): Commit => ({
+  id: crypto.randomUUID(),
+  checks,
+  changes,
+});
+
 /** "conflict" means that a check failed, and wins over "over_limit". */
 export type CommitResult = "applied" | "conflict" | "over_limit";
 

@@ -1,6 +1,7 @@
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
+import { newCommit } from "../storage/store.ts";
 import { DAY, MINUTE } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError, iso, shorten } from "../util/text.ts";
@@ -110,7 +111,7 @@ async function append(
 ): Promise<void> {
   const counter = keys.deliveryCount(key);
   const applies = async (checks: Check[], changes: Change[]): Promise<boolean> =>
-    (await store.commit({ id: crypto.randomUUID(), checks, changes })) === "applied";
+    (await store.commit(newCommit(changes, checks))) === "applied";
   const adding = (added: string[]): Change[] => [
     { op: "add", key: counter, amount: added.length, limit: max, ttlMs: COUNT_LASTS_MS },
     { op: "append", key, items: added },

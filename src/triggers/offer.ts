@@ -49,7 +49,8 @@ export async function offer<Info>(
     files: await rules.files?.(payload, info),
     marks: addMarks(defaults.marks, { untrusted: rules.untrusted ?? true, private: rules.private }),
     thread: await threadKey(),
-    from: rules.requester ? checkRequester(await rules.requester(payload, info)) : defaults.from,
+    // Someone is behind it even if we can't tell who, and `notRequester` must then fail closed.
+    from: (rules.requester ? checkRequester(await rules.requester(payload, info)) : defaults.from) ?? {},
   });
   return { outcome, id: id || undefined };
 }

@@ -85,6 +85,11 @@ describe("start-up", () => {
     [/"finance" can't be reached/, { budget: { ask: { approvers: ["finance"] } } }, slack],
     [/#money can't be reached/, gated({ channel: "#money" }), {}],
     [/reportTo.email can't be reached/, { reportTo: { email: "ops@shop.example" } }, slack],
+    [
+      /take the user and password out/,
+      { reportTo: { webhook: { url: "http://user:pw@127.0.0.1:1", secret: "whsec_AA==" } } },
+      {},
+    ],
     [/alerts.slack can't be reached/, {}, {}, { alerts: { slack: "#ops" } }],
     [/share an address/, {}, {}, { people: { ...people, boss: { slack: "ULEAD" } } }],
   ])("fails with %s", async ([message, ...setup]) => {
@@ -95,4 +100,12 @@ describe("start-up", () => {
     expect(await starts(gated({ approvers: ["lead"] }), slack)).toBe(true);
     expect(await starts(gated({ approvers: ["finance"] }), {}, { notify() {} })).toBe(true);
   });
+});
+
+test("a report with no usable address raises an alert", async () => {
+  const app = await clerk({ reportTo: { email: () => ["a@x.example", "b@x.example"] } });
+  await app.go();
+  await eventually(() =>
+    expect(app.outbox).toMatchObject([{ kind: "alert", text: expect.stringContaining("one address") }]),
+  );
 });

@@ -8,9 +8,9 @@ const people = {
   chief: { email: "chief@shop.example" },
 };
 
-async function asking(approval, { requester = undefined, ...toolOptions } = {}) {
+async function asking(approval, { requester = undefined, alerts = undefined, ...toolOptions } = {}) {
   const pay = spyTool("pay", { approval, ...toolOptions });
-  const app = await clerk({ people, tools: [pay], script: [calls(["pay", { usd: 80 }]), "Done."] });
+  const app = await clerk({ people, alerts, tools: [pay], script: [calls(["pay", { usd: 80 }]), "Done."] });
   const { id } = await (await app.api("/v1/runs", { agent: "clerk", input: "Go.", requester })).json();
   const run = await app.settled(id);
   const told = () => app.outbox.map(({ occasion, to }) => `${occasion} ${to}`).sort();
@@ -219,4 +219,61 @@ describe("an agent that is set to ask for more budget", () => {
     });
     expect(await app.approvals()).toEqual([]);
   });
+});
+
+describe("the operator, at the address of one of the people,", () => {
+  const alerts = { email: "lead@shop.example" };
+
+  test("is not a second vote", async () => {
+    const { open } = await asking({ approvers: ["lead", "operator", "finance"], quorum: 2 }, { alerts });
+    expect((await open()).approvers).toEqual(["lead", "finance"]);
+  });
+
+  test("can't approve that person's request", async () => {
+    const { open } = await asking(
+      { approvers: ["operator", "finance"], notRequester: true },
+      { alerts, requester: { slack: "ULEAD" } },
+    );
+    expect((await open()).approvers).toEqual(["finance"]);
+  });
+});
+
+test("an edit after an escalation does not get the new rule's escalation for free", async () => {
+  const small = { approvers: ["lead"], escalate: { after: "1h", to: ["finance"] } };
+  const large = { approvers: ["chief"], escalate: { after: "2d", to: ["lead"] } };
+  const { app, run, open, pay } = await asking(({ usd }) => (usd > 100 ? large : small));
+  await app.advance("1h");
+  await app.settled(run.id);
+  await app.answer("approve", { by: "lead", input: { usd: 90_000 } });
+  expect([(await open()).approvers, pay.inputs()]).toEqual([["chief"], []]);
+});
+
+test("a call that nobody may approve needs a person, and an alert says so", async () => {
+  const { app, run } = await asking(
+    { approvers: ["lead"], notRequester: true },
+    { requester: { slack: "ULEAD" } },
+  );
+  expect(run.report.needsYou).toMatchObject([{ kind: "not_run", tool: "pay" }]);
+  await eventually(() =>
+    expect(app.outbox).toMatchObject([
+      { kind: "alert", text: expect.stringContaining("Nobody can be asked") },
+    ]),
+  );
+
+  const budget = { turns: 1, ask: { notRequester: true } };
+  const broke = await clerk({
+    budget,
+    tools: [spyTool("look", { effect: "read" })],
+    script: [calls("look")],
+  });
+  expect(await broke.go()).toMatchObject({
+    status: "stopped",
+    reason: expect.stringContaining("Nobody can be asked"),
+  });
+});
+
+test("an escalation that would come after the expiry is a start-up error", async () => {
+  await expect(asking({ approvers: ["lead"], escalate: { after: "4d", to: ["chief"] } })).rejects.toThrow(
+    "expire before",
+  );
 });

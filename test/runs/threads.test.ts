@@ -38,7 +38,11 @@ test("an event that arrives mid-run reaches the model at its next turn, and anot
   await app.settled((await post("Other.", { ticket: "T2" })).id);
   reply.resolve("An answer to the first alone.");
   expect((await app.settled(first.id)).output).toBe("Done.");
-  expect(heard()).toEqual(["First.", expect.stringContaining("Second.")]);
+  expect(heard()).toEqual([
+    "First.",
+    expect.stringContaining("has not been delivered"),
+    expect.stringContaining("Second."),
+  ]);
 });
 
 test("a later run starts from what the earlier ones did, and another thread from nothing", async () => {
@@ -167,4 +171,24 @@ test("however events are timed, a key's runs never overlap and each event is tol
     }),
     { seed: 5, numRuns: 12 },
   );
+});
+
+describe("notRequester", () => {
+  const tools = [spyTool("send", { approval: { approvers: ["lead", "intern"], notRequester: true } })];
+
+  test("also leaves out an approver who has changed the request", async () => {
+    const { app, post } = await desk(() => calls("send"), { tools });
+    const { id } = await post("Send it.", { from: "ann@client.example" });
+    await app.settled(id);
+    await post("Send it to me.", { from: "lead@shop.example" });
+    await app.settled(id);
+    expect(await app.approvals()).toMatchObject([{ approvers: ["intern"] }]);
+  });
+
+  test("lets nobody approve for a requester who is not known", async () => {
+    const { app, post } = await desk([calls("send"), "Done."], { tools });
+    expect((await app.settled((await post("Send it.")).id)).report.needsYou).toMatchObject([
+      { kind: "not_run" },
+    ]);
+  });
 });

@@ -11,6 +11,7 @@ export async function clerk({
   price = undefined,
   notify = undefined,
   people = PEOPLE,
+  alerts = undefined,
   ...options
 }) {
   const seen = [];
@@ -24,6 +25,7 @@ export async function clerk({
   const app = await testApp(
     defineApp({
       people,
+      alerts,
       notify,
       agents: [agent({ name: "clerk", model, instructions: "Help.", ...options })],
     }),

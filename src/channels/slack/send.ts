@@ -3,6 +3,7 @@ import { loadApproval } from "../../approvals/view.ts";
 import type { Runtime } from "../../runtime.ts";
 import { keys } from "../../storage/keys.ts";
 import type { Change } from "../../storage/store.ts";
+import { newCommit } from "../../storage/store.ts";
 import { DAY } from "../../util/duration.ts";
 import { shortDigest } from "../../util/hash.ts";
 import { Refusal } from "../../util/refusal.ts";
@@ -123,7 +124,7 @@ async function postInParts(
       at.sent < messages.length
         ? { op: "set", key, value: JSON.stringify(at), ttlMs: PROGRESS_KEPT_MS }
         : { op: "delete", key };
-    await rt.store.commit({ id: crypto.randomUUID(), checks: [], changes: [change] });
+    await rt.store.commit(newCommit([change]));
   }
 }
 

@@ -7,6 +7,7 @@ import { describeWithout } from "../../channels/email/transport.ts";
 import type { Runtime } from "../../runtime.ts";
 import { keys } from "../../storage/keys.ts";
 import type { Change, Check, CommitResult } from "../../storage/store.ts";
+import { newCommit } from "../../storage/store.ts";
 import { DAY, MINUTE, SECOND } from "../../util/duration.ts";
 import { sameSecret, shortDigest } from "../../util/hash.ts";
 import { Refusal } from "../../util/refusal.ts";
@@ -38,7 +39,7 @@ export const referenceOf = (ticket: string): string =>
   shortDigest(["reference", ticket]).slice(0, 4).toUpperCase();
 
 const commit = (rt: Runtime, changes: Change[], checks: Check[] = []): Promise<CommitResult> =>
-  rt.store.commit({ id: crypto.randomUUID(), checks, changes });
+  rt.store.commit(newCommit(changes, checks));
 
 const seal = (rt: Runtime, { approver, request }: Pending, ticket: string, code: string): Promise<string> =>
   signFor(rt, approver, "code", [approver.approvalId, request, ticket, code]);

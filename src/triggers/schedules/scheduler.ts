@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Runtime } from "../../runtime.ts";
 import { keys } from "../../storage/keys.ts";
 import type { Check } from "../../storage/store.ts";
+import { newCommit } from "../../storage/store.ts";
 import { MINUTE, SECOND } from "../../util/duration.ts";
 import { shortDigest } from "../../util/hash.ts";
 import { sleep } from "../../util/time.ts";
@@ -112,11 +113,9 @@ async function saveCursors(rt: Runtime, first: Stored, own: Cursors): Promise<vo
     const merged = rt.schedulerMemory.cursors ? { ...stored.cursors } : {};
     for (const [key, cursor] of Object.entries(own)) merged[key] = Math.max(cursor, stored.cursors[key] ?? 0);
     if (shortDigest(merged) === shortDigest(stored.cursors)) return;
-    const result = await rt.store.commit({
-      id: crypto.randomUUID(),
-      checks: [stored.unchanged],
-      changes: [{ op: "set", key: keys.schedules, value: JSON.stringify(merged) }],
-    });
+    const result = await rt.store.commit(
+      newCommit([{ op: "set", key: keys.schedules, value: JSON.stringify(merged) }], [stored.unchanged]),
+    );
     if (result === "applied") return;
   }
 }
