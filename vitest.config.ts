@@ -8,6 +8,7 @@ export default defineConfig({
     alias: [
       { find: /^belay-agents$/, replacement: source("./src/index.ts") },
       { find: /^belay-agents\/node$/, replacement: source("./node/index.ts") },
+      { find: /^belay-agents\/shell$/, replacement: source("./src/builtins/shell/shell.ts") },
       { find: /^belay-agents\/testing$/, replacement: source("./node/testing/index.ts") },
     ],
   },

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { type Capability, capability } from "../../capabilities/capability.ts";
+import { checkOptions, options } from "../../definitions/check.ts";
+import { tool } from "../../definitions/tool.ts";
+import { type Duration, duration, MINUTE } from "../../util/duration.ts";
+import { justBash } from "./just-bash.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+export type { CommandOptions, CommandResult, Sandbox } from "./sandbox.ts";
+export { justBash };
+
+export interface ShellOptions {
+  /** `justBash()` by default. */
+  sandbox?: Sandbox;
+  /** For one command. 5 seconds by default, since a busy one holds up its process, and leases last 10. */
+  timeout?: Duration;
+}
+
+/** For each of stdout and stderr. */
+const MAX_OUTPUT_CHARS = 20_000;
+const SAVE_WITHIN_MS = MINUTE;
+
+const shellOptions = options({
+  sandbox: z
+    .custom<Sandbox>(
+      (value) => typeof Object(value).run === "function",
+      "give an object with a run function.",
+    )
+    .default(justBash),
+  timeout: duration.prefault("5s"),
+});
+
+/** Lets an agent run shell commands on its run's files. */
+export function shell(given: ShellOptions = {}): Capability<unknown> {
+  const { sandbox, timeout } = checkOptions("shell", shellOptions, given);
+  const bash = tool<{ command: string }, unknown>({
+    name: "bash",
+    description: [
+      `Run a bash script in the folder of your files, for up to ${timeout / 1000}s. There is no network.`,
+      "Only files in that folder are kept: variables, empty folders and /tmp are not.",
+      given.sandbox ? "" : "It has the usual text tools, with awk, sed and jq, but no Python or Node.",
+    ]
+      .join(" ")
+      .trim(),
+    effect: "local",
+    timeout: `${(timeout + SAVE_WITHIN_MS) / 1000}s`,
+    input: z.object({ command: z.string().min(1).max(100_000) }),
+    async run({ command }, { files, signal }) {
+      const { stdout, stderr, exitCode } = await sandbox.run(command, { files, signal, timeoutMs: timeout });
+      const parts = [
+        bothEnds(stdout),
+        stderr && `[stderr]\n${bothEnds(stderr)}`,
+        exitCode !== 0 && `[exit code ${exitCode}]`,
+      ];
+      return parts.filter(Boolean).join("\n") || "[no output]";
+    },
+  });
+  return capability<unknown>({ name: "shell", tools: [bash] });
+}
+
+function bothEnds(output: string): string {
+  const leftOut = output.length - MAX_OUTPUT_CHARS;
+  if (leftOut <= 0) return output.replace(/\n$/, "");
+  const [start, end] = [output.slice(0, MAX_OUTPUT_CHARS / 2), output.slice(-MAX_OUTPUT_CHARS / 2)];
+  return `${start}\n[${leftOut} characters are left out. Send the output to a file to keep it all.]\n${end}`.toWellFormed();
+}
