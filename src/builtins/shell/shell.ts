@@ -58,9 +58,10 @@ export function shell(given: ShellOptions = {}): Capability<unknown> {
   return capability<unknown>({ name: "shell", tools: [bash] });
 }
 
-function bothEnds(output: string): string {
+function bothEnds(printed: string): string {
+  const output = printed.replace(/\n$/, "");
   const leftOut = output.length - MAX_OUTPUT_CHARS;
-  if (leftOut <= 0) return output.replace(/\n$/, "");
+  if (leftOut <= 0) return output;
   const [start, end] = [output.slice(0, MAX_OUTPUT_CHARS / 2), output.slice(-MAX_OUTPUT_CHARS / 2)];
   return `${start}\n[${leftOut} characters are left out. Send the output to a file to keep it all.]\n${end}`.toWellFormed();
 }

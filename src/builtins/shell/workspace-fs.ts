@@ -119,7 +119,7 @@ export class WorkspaceFs extends InMemoryFs {
   }
 
   override async symlink(): Promise<void> {
-    throw new Error("EPERM: a workspace has no links. Copy the file.");
+    throw new Error("EPERM: a workspace has no links");
   }
 
   override link(): Promise<void> {
