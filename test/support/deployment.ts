@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { linkFor } from "../../src/approvals/links.ts";
 import { freePort } from "./ports.ts";
@@ -60,6 +60,9 @@ export async function deploy(appFile, given, host = "node") {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const config = join(ROOT, "test/e2e/apps", appFile);
+  // A folder named like the app holds the files of its project.
+  const projectFiles = config.replace(/\.ts$/, "");
+  if (existsSync(projectFiles)) cpSync(projectFiles, folder.path, { recursive: true });
   const env = {
     BELAY_API_TOKEN: randomUUID(),
     BELAY_SECRET: randomUUID(),
@@ -88,7 +91,17 @@ export async function deploy(appFile, given, host = "node") {
     const ports = ["--ip", "127.0.0.1", "--port", String(port), "--inspector-port", String(await freePort())];
     server = launch(
       join(ROOT, "node_modules/.bin/wrangler"),
-      ["dev", entry, ...ports, "--env-file", vars, "--persist-to", folder.path],
+      [
+        "dev",
+        entry,
+        "--config",
+        join(ROOT, "wrangler.toml"),
+        ...ports,
+        "--env-file",
+        vars,
+        "--persist-to",
+        folder.path,
+      ],
       {
         env: wranglerEnv(folder.path),
       },
