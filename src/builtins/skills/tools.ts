@@ -29,27 +29,26 @@ export function skillTools(all: readonly Skill[]): Tool<unknown>[] {
   }
   const skill = z.string().describe("Its name.");
   const path = z.string().describe("Within the skill, like references/forms.md.");
-  // A skill is the developer's own text, as the instructions are.
-  const common = { private: false, context: z.unknown() };
+  // A skill is the developer's own text, as the instructions are, and so is not private.
 
-  const open = tool({
-    ...common,
+  const open: Tool<unknown> = tool({
+    private: false,
     name: "open_skill",
     description: "Get a skill's instructions, and the names of its other files.",
     effect: "read",
     input: z.object({ skill }),
     run: (input) => `${find(input.skill).body}\n\n${listResources(find(input.skill))}`,
   });
-  const read = tool({
-    ...common,
+  const read: Tool<unknown> = tool({
+    private: false,
     name: "read_skill_file",
     description: "Read one of a skill's other files.",
     effect: "read",
     input: z.object({ skill, path, ...pageInput.shape }),
     run: ({ skill, path, ...page }) => readPage(readResource(find(skill), path), page),
   });
-  const copy = tool({
-    ...common,
+  const copy: Tool<unknown> = tool({
+    private: false,
     name: "copy_skill_file",
     description: "Copy a skill's script, template or image to your own files, to use it there.",
     effect: "local",

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ToolError } from "../../calls/tool-error.ts";
-import { tool } from "../../definitions/tool.ts";
+import { type Tool, tool } from "../../definitions/tool.ts";
 import { cleanPath, type Files } from "../../files/files.ts";
 import { type FileInfo, isMediaType } from "../../files/ref.ts";
 import { replaceOnce } from "./edit.ts";
@@ -13,8 +13,7 @@ const path = z.string().describe("Relative, like reports/may.csv.");
 const within = z.string().default("").describe("A folder or a file. All files by default.");
 
 // Whatever put a file into the run has marked the run already.
-const reading = { effect: "read", private: false, context: z.unknown() } as const;
-const changing = { effect: "local", context: z.unknown() } as const;
+const reading = { effect: "read", private: false } as const;
 
 function filesWithin(files: Files, given: string): FileInfo[] {
   if (["", ".", "/", "./"].includes(given)) return files.list();
@@ -26,7 +25,7 @@ function filesWithin(files: Files, given: string): FileInfo[] {
 
 export const describeFile = (file: FileInfo): string => `${file.path} (${file.bytes} bytes)`;
 
-export const fileTools = () => [
+export const fileTools = (): Tool<unknown>[] => [
   tool({
     ...reading,
     name: "list_files",
@@ -67,14 +66,14 @@ export const fileTools = () => [
     run: ({ path, ...query }, { files, signal }) => search(files, filesWithin(files, path), query, signal),
   }),
   tool({
-    ...changing,
+    effect: "local",
     name: "write_file",
     description: "Create a text file, or replace one whole.",
     input: z.object({ path, text: z.string() }),
     run: async ({ path, text }, { files }) => `Wrote ${describeFile(await files.write(path, text))}.`,
   }),
   tool({
-    ...changing,
+    effect: "local",
     name: "edit_file",
     description: "Replace one passage of a text file.",
     input: z.object({
@@ -88,7 +87,7 @@ export const fileTools = () => [
     },
   }),
   tool({
-    ...changing,
+    effect: "local",
     name: "delete_file",
     description: "Delete a file.",
     input: z.object({ path }),

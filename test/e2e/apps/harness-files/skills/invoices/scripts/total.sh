@@ -1,0 +1,1 @@
+awk -F, 'NR > 1 { sum += $2 } END { print sum }' "$1"
