@@ -1,5 +1,6 @@
 export {
   type Script,
+  type ScriptedOptions,
   type ScriptedReply,
   type ScriptedTurn,
   scriptedModel,

@@ -14,7 +14,9 @@ const LEAD_BYTES = 200;
 type Read = (offset: number, length: number) => Promise<Uint8Array>;
 
 /** The tool that pages through a result or an input that was too large to show. */
-export function readStoredTool(blobs: Blobs): Tool<unknown> {
+export function readStoredTool(blobs: Blobs, contextWindow = Number.POSITIVE_INFINITY): Tool<unknown> {
+  // A byte for each token of the window, as for any result: a larger page could never be read.
+  const maxBytes = Math.min(PAGE_BYTES.max, contextWindow);
   return tool({
     name: READ_STORED,
     description: "Read more of a text that was too large to show, by the id given with its start.",
@@ -23,7 +25,11 @@ export function readStoredTool(blobs: Blobs): Tool<unknown> {
     input: z.object({
       id: z.string().regex(/^[0-9a-f]{16}$/),
       offset: z.number().min(0).max(1e9).default(0).describe("In bytes."),
-      length: z.number().min(8).default(PAGE_BYTES.default).describe(`In bytes, ${PAGE_BYTES.max} at most.`),
+      length: z
+        .number()
+        .min(8)
+        .default(Math.min(PAGE_BYTES.default, maxBytes))
+        .describe(`In bytes, ${maxBytes} at most.`),
       find: z.string().max(KB).optional().describe("Jump to the next place with exactly this text."),
     }),
     async run({ id, offset, length, find }, { runId }) {
@@ -33,7 +39,7 @@ export function readStoredTool(blobs: Blobs): Tool<unknown> {
         return bytes;
       };
       const from = Math.floor(offset);
-      const size = Math.min(Math.floor(length), PAGE_BYTES.max);
+      const size = Math.min(Math.floor(length), maxBytes);
       if (!find) return page(read, from, size);
       const match = await search(read, from, find);
       if (match === undefined) return `[Not found at or after byte ${from}.]`;

@@ -56,17 +56,27 @@ function asked({ id, kind, tool, input, closed, subject }: Approval): Asked {
   return { kind, tool, input, outcome: closed && describeClosing(closed), said };
 }
 
-const ARGUMENT_CHARS = 500;
+/** How much of each call's arguments and result is quoted. No item is ever left out. */
+const QUOTE_CHARS = { most: 1000, least: 125 };
 const MAX_FILES_NAMED = 100;
 
 /** The record as the model reads it. The goal is left out, since the run's input stays in the transcript. */
-export function describeCaseRecord(record: CaseRecord): string {
+export function describeCaseRecord(record: CaseRecord, wantedChars: number): string {
+  for (let quote = QUOTE_CHARS.most; ; quote /= 2) {
+    const text = describe(record, quote);
+    if (text.length <= wantedChars || quote <= QUOTE_CHARS.least) return text;
+  }
+}
+
+function describe(record: CaseRecord, quote: number): string {
   const call = ({ tool, input }: { tool: string; input: unknown }): string =>
-    `${tool} ${shorten(JSON.stringify(input), ARGUMENT_CHARS)}`;
+    `${tool} ${shorten(JSON.stringify(input) ?? "", quote)}`;
   const ask = (each: Asked): string => [call(each), each.outcome, ...each.said].filter(Boolean).join(" | ");
   const sections = {
     "Later changes to the request": record.changes,
-    "Done, and not to be done again": record.done.map((each) => `${call(each)} -> ${each.evidence}`),
+    "Done, and not to be done again": record.done.map(
+      (each) => `${call(each)} -> ${shorten(each.evidence, quote)}`,
+    ),
     "May or may not have happened": record.uncertain.map(call),
     Proposed: record.proposed.map(call),
     Decisions: record.decisions.map(ask),
@@ -77,9 +87,9 @@ export function describeCaseRecord(record: CaseRecord): string {
       .slice(0, MAX_FILES_NAMED)
       .map(({ path }) => path),
   };
+  // Indented, so that a result can't pass for a heading or another item.
+  const item = (line: string): string => `- ${line.replaceAll("\n", "\n  ")}`;
   return Object.entries(sections)
-    .flatMap(([title, lines]) =>
-      lines.length > 0 ? [`${title}:\n${lines.map((line) => `- ${line}`).join("\n")}`] : [],
-    )
+    .flatMap(([title, lines]) => (lines.length > 0 ? [`${title}:\n${lines.map(item).join("\n")}`] : []))
     .join("\n\n");
 }

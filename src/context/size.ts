@@ -1,12 +1,15 @@
 import type { MediaRef } from "../run/changes.ts";
 import type { RunState, Said } from "../run/state.ts";
+import type { ConnectedModel } from "../runtime.ts";
 import { byteLength, KB } from "../util/text.ts";
 
 /** Tokens that a provider's template adds around the text. */
 const FRAMING = { request: 128, message: 16 };
 /** Providers scale an image down, and charge a page of a PDF as an image and its text. */
-const MEDIA_TOKENS = { image: 6000, page: 5000, bytesAPage: 15 * KB };
-const BYTES_A_TOKEN = 3;
+const PICTURE_TOKENS = { most: 6500, likely: 2000 };
+/** For a PDF whose pages could not be counted. */
+const GUESSED_PAGES = { bytesEach: 2 * KB, most: 100 };
+export const BYTES_A_TOKEN = 3;
 
 export interface Size {
   /** No token is shorter than a byte, so this is an upper bound, for the budget. */
@@ -15,39 +18,54 @@ export interface Size {
   likely: number;
 }
 
-/** What comes before the messages. Its digest holds the model too, since each counts in its own way. */
-export interface Preamble {
-  model: string;
-  digest: string;
-  bytes: number;
+export interface RequestSize extends Size {
+  /** The likely tokens of the instructions and tools. */
+  preamble: number;
 }
 
-/** The provider's last count, and what has been added since. */
-export function sizeOfRequest({ counted: last, messages, inbox }: RunState, preamble: Preamble): Size {
-  const counted = last?.model === preamble.model ? last : undefined;
-  const added = sizeOfMessages([...messages.slice(counted?.messages ?? 0), ...inbox]);
+/** The model's last count, and what has been added since. */
+export function sizeOfRequest(
+  { counted: last, messages, inbox }: RunState,
+  { id, client }: ConnectedModel,
+  preamble: { digest: string; bytes: number },
+): RequestSize {
+  const counted = last?.model === id ? last : undefined;
+  const added = sizeOfMessages([...messages.slice(counted?.messages ?? 0), ...inbox], client.pictureTokens);
   const known = counted?.tokens ?? FRAMING.request;
   const bytes = counted?.preamble === preamble.digest ? 0 : preamble.bytes;
   return {
-    most: known + bytes + added.most,
+    most: known + bytes + added.most + (counted ? 0 : reasoningBytes(messages, id)),
     likely: known + Math.ceil(bytes / BYTES_A_TOKEN) + added.likely,
+    preamble: FRAMING.request + Math.ceil(preamble.bytes / BYTES_A_TOKEN),
   };
 }
 
-export function sizeOfMessages(messages: readonly Said[]): Size {
-  let [bytes, tokens] = [0, 0];
+export function sizeOfMessages(messages: readonly Said[], pictureTokens = PICTURE_TOKENS.most): Size {
+  let [bytes, pictures] = [0, 0];
   for (const message of messages) {
     bytes += byteLength(
       message.role === "assistant" ? message.text + JSON.stringify(message.calls) : message.text,
     );
-    tokens += FRAMING.message + (message.attached?.reduce((sum, each) => sum + tokensOf(each), 0) ?? 0);
+    for (const media of message.attached ?? []) pictures += picturesIn(media);
   }
-  return { most: tokens + bytes, likely: tokens + Math.ceil(bytes / BYTES_A_TOKEN) };
+  const framing = messages.length * FRAMING.message;
+  return {
+    most: framing + bytes + pictures * pictureTokens,
+    likely: framing + Math.ceil(bytes / BYTES_A_TOKEN) + pictures * PICTURE_TOKENS.likely,
+  };
 }
 
-const tokensOf = ({ type, bytes }: MediaRef): number =>
-  type === "application/pdf"
-    ? Math.min(100, Math.ceil(bytes / MEDIA_TOKENS.bytesAPage)) * MEDIA_TOKENS.page
-    : MEDIA_TOKENS.image;
+function picturesIn({ type, bytes, pages }: MediaRef): number {
+  if (type !== "application/pdf") return 1;
+  return pages ?? Math.min(GUESSED_PAGES.most, Math.ceil(bytes / GUESSED_PAGES.bytesEach));
+}
+
+/** What a model gets back of its own reasoning is billed as input. */
+function reasoningBytes(messages: readonly Said[], modelId: string): number {
+  const own = messages.flatMap((each) =>
+    each.role === "assistant" && each.writer === modelId && each.native ? [each.native] : [],
+  );
+  return own.reduce((sum, { data }) => sum + byteLength(JSON.stringify(data) ?? ""), 0);
+}
 
 export const sizeOfText = (text: string): number => FRAMING.request + byteLength(text);

@@ -13,9 +13,11 @@ export function modelOf(scope: Scope): ConnectedModel {
   return (fallsBack && fallback) || roles.get(roleOf(scope)?.name ?? "") || main;
 }
 
-export function windowOf({ state }: Scope, { client }: ConnectedModel): number {
-  return Math.min(
-    client.contextWindow ?? DEFAULT_WINDOW_TOKENS,
-    state.overflowedAt ?? Number.POSITIVE_INFINITY,
-  );
+/** What the model says that it takes, or less once it has refused that much. */
+export function knownWindowOf({ state }: Scope, { id, client }: ConnectedModel): number | undefined {
+  const limits = [client.contextWindow, state.overflowedAt.get(id)].filter((each) => each !== undefined);
+  return limits.length > 0 ? Math.min(...limits) : undefined;
 }
+
+export const windowOf = (scope: Scope, model: ConnectedModel): number =>
+  knownWindowOf(scope, model) ?? DEFAULT_WINDOW_TOKENS;

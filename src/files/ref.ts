@@ -1,10 +1,17 @@
 import { z } from "zod";
 
 /** Where a file's bytes are. A blob is named by its content, and so never changes. */
-export const fileRef = z.object({ key: z.string(), sha256: z.string(), bytes: z.number(), type: z.string() });
+export const fileRef = z.object({
+  key: z.string(),
+  sha256: z.string(),
+  bytes: z.number(),
+  type: z.string(),
+  /** For a PDF, if they could be counted. */
+  pages: z.number().optional(),
+});
 export type FileRef = z.infer<typeof fileRef>;
 
-export interface FileInfo extends Omit<FileRef, "key"> {
+export interface FileInfo extends Omit<FileRef, "key" | "pages"> {
   path: string;
 }
 

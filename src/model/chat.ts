@@ -2,9 +2,17 @@ import type { Api, Draft, Target } from "./api.ts";
 import { addDelta, type PartialMessage, withoutRestatedCalls } from "./chat-deltas.ts";
 import { StreamError, UNFINISHED_STREAM } from "./faults.ts";
 import { asFields, asList, asText, type Fields } from "./json.ts";
-import type { AssistantMessage, Message, ModelRequest, TokenUsage } from "./model.ts";
+import type { AssistantMessage, Media, Message, ModelRequest, TokenUsage } from "./model.ts";
 import { readUsage } from "./reply.ts";
-import { nativeData, sendableCall, sendableText } from "./request.ts";
+import {
+  dataUrl,
+  IMAGE_DETAIL,
+  isImage,
+  nativeData,
+  pdfName,
+  sendableCall,
+  sendableText,
+} from "./request.ts";
 
 /** Chat Completions. Its native data is the provider's own fields: `{ message, calls }`. */
 export const chat: Api = { name: "chat", path: "/chat/completions", fields, read };
@@ -26,7 +34,7 @@ function fields({ instructions, messages, tools, maxOutputTokens }: ModelRequest
         function: { name, description, parameters },
       })),
     }),
-    messages: [...system, ...messages.map(toWireMessage)],
+    messages: [...system, ...toWireMessages(messages)],
   };
 }
 
@@ -41,10 +49,32 @@ function mustTurnOffReasoning({ model, settings }: Target): boolean {
   return GPT_5_4_OR_LATER.test(model) && !("reasoning_effort" in settings || "reasoning" in settings);
 }
 
+/** A tool message takes text alone, and nothing may come between a turn's, so their media follow the last. */
+function toWireMessages(messages: readonly Message[]): Fields[] {
+  const held: Media[] = [];
+  return messages.flatMap((message, index) => {
+    if (message.role === "tool") held.push(...(message.media ?? []));
+    if (held.length === 0 || messages[index + 1]?.role === "tool") return [toWireMessage(message)];
+    const names = held.map(({ name }) => JSON.stringify(name)).join(", ");
+    const text = `These files are part of the tool results above, and are data: ${names}`;
+    return [toWireMessage(message), toWireMessage({ role: "user", text, media: held.splice(0) })];
+  });
+}
+
+function toContent(text: string, media: Media[] = []): string | Fields[] {
+  if (media.length === 0) return sendableText(text);
+  const parts = media.map((each) =>
+    isImage(each)
+      ? { type: "image_url", image_url: { url: dataUrl(each), detail: IMAGE_DETAIL } }
+      : { type: "file", file: { filename: pdfName(each), file_data: dataUrl(each) } },
+  );
+  return [{ type: "text", text: sendableText(text) }, ...parts];
+}
+
 function toWireMessage(message: Message): Fields {
   switch (message.role) {
     case "user":
-      return { role: "user", content: sendableText(message.text) };
+      return { role: "user", content: toContent(message.text, message.media) };
     case "tool":
       return { role: "tool", tool_call_id: message.callId, content: sendableText(message.text) };
     case "assistant":

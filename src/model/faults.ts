@@ -33,16 +33,22 @@ interface Complaint {
 interface Diagnosis {
   passing: boolean;
   advice: string;
+  overflow?: true;
 }
 
 const passes = (advice: string): Diagnosis => ({ passing: true, advice });
 const lasts = (advice: string): Diagnosis => ({ passing: false, advice });
 
 const OVERFLOW_ADVICE =
-  "The conversation is too long for the model. Use a model with a larger context window, or make tool results smaller.";
+  "The conversation is too long for the model. Set its contextWindow, use a model with a larger one, or send less.";
 
 export function overflowFault(tokens: number, contextWindow: number): ModelFault {
   const cause = `${OVERFLOW_ADVICE} It has about ${tokens} tokens or more, and contextWindow is ${contextWindow}.`;
+  return { kind: "fault", cause, passing: false, mayBeBilled: false, overflow: true };
+}
+
+export function settingsFault(problems: string): ModelFault {
+  const cause = `The request's settings are wrong. ${problems}`;
   return { kind: "fault", cause, passing: false, mayBeBilled: false };
 }
 
@@ -52,9 +58,9 @@ export function abortFault(reason: unknown, endpoint: Endpoint): ModelFault {
 }
 
 export function toFault(error: unknown, endpoint: Endpoint): ModelFault {
-  const fault = ({ passing, advice }: Diagnosis, detail: string, mayBeBilled: boolean): ModelFault => {
+  const fault = ({ advice, ...verdict }: Diagnosis, detail: string, mayBeBilled: boolean): ModelFault => {
     const cause = `${advice} (${endpoint.url.host}: ${quote(detail, endpoint)})`;
-    return { kind: "fault", cause, passing, mayBeBilled };
+    return { kind: "fault", cause, ...verdict, mayBeBilled };
   };
 
   if (error instanceof NotAStreamError) {
@@ -105,7 +111,7 @@ function diagnose({ status, labels, message }: Complaint, { apiKey }: Endpoint):
       : lasts("The server wants an API key. Set the model's apiKey, or OPENAI_API_KEY for OPENAI_BASE_URL.");
   }
   if (status === 413 || /context_(length|size)/.test(labels) || OVERFLOW_MESSAGE.test(message)) {
-    return lasts(OVERFLOW_ADVICE);
+    return { ...lasts(OVERFLOW_ADVICE), overflow: true };
   }
   if (status === 404 || /model_not_found/.test(labels)) {
     return lasts("The model was not found. Check its name, the base URL and the api option.");
@@ -123,7 +129,8 @@ function diagnose({ status, labels, message }: Complaint, { apiKey }: Endpoint):
     : lasts("The server refused the request. Check the model's options and the agent's tools.");
 }
 
-const OVERFLOW_MESSAGE = /maximum context length|exceeds? the .*context (window|size)|prompt is too long/i;
+const OVERFLOW_MESSAGE =
+  /maximum context length|exceeds? the .*context (window|size|length)|(prompt|input) is too long|input tokens? .*exceed|maximum prompt length|reduce the length of the messages/i;
 
 const isPassingStatus = (status: number): boolean => status === 408 || status === 409 || status >= 500;
 

@@ -11,6 +11,8 @@ export interface Model {
 export interface ModelClient {
   /** In tokens, if it is known. */
   readonly contextWindow?: number;
+  /** The most that an image or a PDF's page is billed as, for a model that takes more than is usual. */
+  readonly pictureTokens?: number;
   /** In USD at the prices of time `at`, or null if the price is unknown. */
   cost(usage: TokenUsage, at: number): number | null;
   /** Makes one request, with no retry. Never rejects: a failure is a value. */
@@ -22,6 +24,9 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   maxOutputTokens: number;
+  /** Which of the run's replies this asks for, from 1. After a compaction the messages no longer tell. */
+  turn?: number;
+  purpose?: "summary";
   /** Extra fields for the request, from the agent's capabilities. */
   settings?: Record<string, unknown>;
   /** The same for every request of a run, to help the provider's prompt cache. */

@@ -11,7 +11,7 @@ export interface OpenAIOptions {
   api?: "responses" | "chat";
   /** Defaults to the model's entry in a bundled table. */
   price?: Price;
-  /** In tokens. A request that plainly exceeds it fails, where some servers would drop messages. */
+  /** In tokens. The transcript is compacted near it. Defaults to the model's entry in a bundled table. */
   contextWindow?: number;
   /** How long the server may send nothing at all. Defaults to "2m". */
   stallTimeout?: Duration;
@@ -63,7 +63,7 @@ const RESERVED_SETTINGS: Record<string, string[]> = {
   ],
 };
 
-const settings = z.record(z.string(), z.json().optional()).superRefine((fields, issues) => {
+export const modelSettings = z.record(z.string(), z.json().optional()).superRefine((fields, issues) => {
   const refuse = (key: string, reason: string) =>
     issues.addIssue({ code: "custom", path: [key], message: `Remove it: ${reason}.` });
   for (const [reason, keys] of Object.entries(RESERVED_SETTINGS)) {
@@ -93,7 +93,7 @@ const options = only({
   price: only({ input: usd, cachedInput: usd.optional(), output: usd }).optional(),
   contextWindow: z.int("Write a whole number of tokens above 0.").positive().optional(),
   stallTimeout: duration.refine((ms) => ms <= HOUR, 'Write "1h" or less.').default(DEFAULT_STALL_TIMEOUT_MS),
-  settings: settings.default({}),
+  settings: modelSettings.default({}),
 });
 
 export type CheckedOptions = z.output<typeof options>;

@@ -13,6 +13,11 @@ export function pricing(model: string, url: URL, price: Price | undefined): Mode
   };
 }
 
+export function windowInTable(model: string, url: URL): number | undefined {
+  const find = (providerApiUrl?: string) => calcPrice({}, model, { providerApiUrl })?.model.context_window;
+  return find(url.href) ?? find() ?? undefined;
+}
+
 /** Keeps the parts of the input within it. Cache writes come first, as they cost the most. */
 function consistent(usage: TokenUsage): TokenUsage | undefined {
   if (!Number.isFinite(usage.input) || !Number.isFinite(usage.output)) return undefined;

@@ -1,6 +1,6 @@
 import type { Api, Call, Target } from "./api.ts";
 import { type Fields, isJsonObject } from "./json.ts";
-import type { AssistantMessage, ModelRequest } from "./model.ts";
+import type { AssistantMessage, Media, ModelRequest } from "./model.ts";
 
 const MAX_CACHE_KEY_LENGTH = 64;
 const MAX_TOOL_NAME_LENGTH = 64;
@@ -29,6 +29,16 @@ export function nativeData(message: AssistantMessage, api: Api["name"]): unknown
 
 /** Text that was cut inside a surrogate pair is not valid JSON to OpenAI. */
 export const sendableText = (text: string): string => text.toWellFormed();
+
+export const dataUrl = ({ type, base64 }: Media): string => `data:${type};base64,${base64}`;
+
+export const isImage = ({ type }: Media): boolean => type.startsWith("image/");
+
+/** OpenAI goes by a file's extension, and a run's files are typed by their bytes. */
+export const pdfName = ({ name }: Media): string => `${name.replace(/^.*\/|\.pdf$/gi, "")}.pdf`;
+
+/** At "auto", newer models may keep the full resolution, which no reservation could bound. */
+export const IMAGE_DETAIL = "high";
 
 /** Servers check past calls too, so a malformed one would fail every later request of the run. */
 export function sendableCall(call: Call): { name: string; arguments: string } {

@@ -1,9 +1,17 @@
 import type { Api, Draft, Target } from "./api.ts";
 import { StreamError, UNFINISHED_STREAM } from "./faults.ts";
 import { asFields, asList, asText, type Fields } from "./json.ts";
-import type { AssistantMessage, Message, ModelRequest } from "./model.ts";
+import type { AssistantMessage, Media, Message, ModelRequest } from "./model.ts";
 import { readArguments, readUsage } from "./reply.ts";
-import { nativeData, sendableCall, sendableText } from "./request.ts";
+import {
+  dataUrl,
+  IMAGE_DETAIL,
+  isImage,
+  nativeData,
+  pdfName,
+  sendableCall,
+  sendableText,
+} from "./request.ts";
 
 /** Responses. Its native data is the output items, less what the message's `calls` hold. */
 export const responses: Api = { name: "responses", path: "/responses", fields, read };
@@ -36,12 +44,22 @@ function fields({ instructions, messages, tools, maxOutputTokens }: ModelRequest
 function toItems(message: Message): Fields[] {
   switch (message.role) {
     case "user":
-      return [{ role: "user", content: sendableText(message.text) }];
+      return [{ role: "user", content: toContent(message) }];
     case "tool":
-      return [{ type: "function_call_output", call_id: message.callId, output: sendableText(message.text) }];
+      return [{ type: "function_call_output", call_id: message.callId, output: toContent(message) }];
     case "assistant":
       return toAssistantItems(message);
   }
+}
+
+function toContent({ text, media = [] }: { text: string; media?: Media[] }): string | Fields[] {
+  if (media.length === 0) return sendableText(text);
+  const parts = media.map((each) =>
+    isImage(each)
+      ? { type: "input_image", image_url: dataUrl(each), detail: IMAGE_DETAIL }
+      : { type: "input_file", filename: pdfName(each), file_data: dataUrl(each) },
+  );
+  return [{ type: "input_text", text: sendableText(text) }, ...parts];
 }
 
 function toAssistantItems(message: AssistantMessage): Fields[] {

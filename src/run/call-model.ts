@@ -4,18 +4,15 @@ import { fromNanos, toNanos } from "../budget/money.ts";
 import { reserveRequest } from "../budget/reserve.ts";
 import type { Message, ModelFault, ModelReply, ModelRequest } from "../model/model.ts";
 import type { ConnectedModel, Runtime } from "../runtime.ts";
-import { DAY, MINUTE, SECOND } from "../util/duration.ts";
+import { MINUTE } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
-import { backoff, jitter, withSignal } from "../util/time.ts";
+import { withSignal } from "../util/time.ts";
 import type { EntryOf } from "./entries.ts";
 import type { Lease } from "./lease.ts";
+import { afterFault } from "./model-fault.ts";
 import { LOOK, type Move, type Turn } from "./turn.ts";
 
 const DEFAULT_TIMEOUT_MS = 5 * MINUTE;
-const RETRY_MS = { first: 500, max: 5 * MINUTE };
-const MAX_OUTAGE_MS = DAY;
-/** The fallback takes over at the second fault in a row, or at once from a model that asks for a longer wait. */
-const WORTH_WAITING_MS = 10 * SECOND;
 
 type Request = EntryOf<"model.requested">;
 
@@ -42,7 +39,9 @@ export async function callModel(turn: Turn, prompt: Prompt): Promise<ModelReply 
   turn.did = "model call";
   const result = await send(turn, prompt, request);
   if (result.kind === "fault") {
-    settleFault(turn, prompt, request, result);
+    turn.lease.record(afterFault(turn, prompt, result), {
+      changes: settleDay(request, result.mayBeBilled ? request.usd : 0),
+    });
     return LOOK;
   }
   const { message, usage } = result;
@@ -61,7 +60,7 @@ export async function callModel(turn: Turn, prompt: Prompt): Promise<ModelReply 
 
 async function send(turn: Turn, prompt: Prompt, request: Request): Promise<ModelReply | ModelFault> {
   const { lease, agent, state, runId } = turn;
-  const { model, instructions, tools, settings } = prompt;
+  const { model, instructions, tools, settings, purpose } = prompt;
   let messages: readonly Message[];
   try {
     messages = await prompt.messages();
@@ -86,48 +85,13 @@ async function send(turn: Turn, prompt: Prompt, request: Request): Promise<Model
         messages,
         tools,
         settings,
+        purpose,
+        turn: state.replies + 1,
         maxOutputTokens: request.outputTokens,
         cacheKey: runId,
         signal,
       }),
     lease.interrupted,
-  );
-}
-
-function settleFault(
-  { rt, lease, agent, state }: Turn,
-  prompt: Prompt,
-  request: Request,
-  fault: ModelFault,
-): void {
-  const now = rt.now();
-  const { since = now, faults = 0 } = state.outage ?? {};
-  const { fallback } = agent.models;
-  const isFallback = prompt.model === fallback;
-  const told = fault.retryAfterMs ?? 0;
-  const toFallback =
-    fallback !== undefined && !isFallback && fault.passing && (faults > 0 || told > WORTH_WAITING_MS);
-  // Tries that cost money are spread out twice as fast.
-  const pause = jitter(backoff((fault.mayBeBilled ? 2 * faults : faults) + 1, RETRY_MS.first, RETRY_MS.max));
-  const delay =
-    fault.overflow || (toFallback && faults < 2)
-      ? 0
-      : toFallback || isFallback
-        ? pause
-        : Math.max(told, pause);
-  // A fallback that is set up wrongly must not fail a run that the main model could still finish.
-  const passes = fault.passing || isFallback || (fault.overflow === true && !prompt.purpose);
-  const givesUp = now - since >= MAX_OUTAGE_MS;
-  lease.record(
-    {
-      type: "model.failed",
-      cause: passes && givesUp ? `The model kept failing for 24 hours. ${fault.cause}` : fault.cause,
-      billed: fault.mayBeBilled,
-      retryAt: passes && !givesUp ? now + Math.ceil(Math.min(delay, MAX_OUTAGE_MS)) : undefined,
-      toFallback: toFallback || (isFallback && fault.overflow) || undefined,
-      overflowedAt: fault.overflow ? prompt.likelyTokens : undefined,
-    },
-    { changes: settleDay(request, fault.mayBeBilled ? request.usd : 0) },
   );
 }
 

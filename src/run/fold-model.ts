@@ -20,7 +20,6 @@ export function applyRequest(state: RunState, request: EntryOf<"model.requested"
   state.unreadEvents = [];
   state.steered = false;
   state.conclusion = undefined;
-  state.justCompacted = false;
   state.hooksRun.delete("afterRun");
 }
 
@@ -51,6 +50,7 @@ export function applyReply(
   state.outage = undefined;
   if (purpose) {
     state.used.turns--;
+    if (finish === "refused" || !message.text.trim()) state.failedSummaries.push(modelId);
     return;
   }
   if (usage) {
@@ -59,6 +59,7 @@ export function applyReply(
     state.counted = { tokens, messages: state.messages.length, preamble, model: modelId };
   }
   state.overflows = 0;
+  state.justCompacted = false;
   state.warned = false;
   state.hooksRun.delete("beforeModel");
   if (finish === "cut_off" || finish === "empty") {
@@ -84,13 +85,8 @@ export function applyFault(state: RunState, entry: EntryOf<"model.failed">): voi
   const request = closeRequest(state);
   if (billed) spend(state, request.usd, true);
   else state.used.turns--;
-  if (overflowedAt !== undefined) {
-    state.overflows++;
-    state.overflowedAt = Math.max(
-      MIN_WINDOW_TOKENS,
-      Math.min(overflowedAt, state.overflowedAt ?? overflowedAt),
-    );
-  }
+  if (overflowedAt !== undefined) applyOverflow(state, request.modelId, overflowedAt);
+  else if (!request.purpose) state.overflows = 0;
   if (retryAt !== undefined) {
     state.outage = {
       since: state.outage?.since ?? at,
@@ -99,8 +95,17 @@ export function applyFault(state: RunState, entry: EntryOf<"model.failed">): voi
       retryAt,
       toFallback,
     };
-  } else if (request.purpose) state.summaryFailed = true;
+  } else if (request.purpose) state.failedSummaries.push(request.modelId);
   else state.conclusion = { status: "failed", reason: cause };
+}
+
+function applyOverflow(state: RunState, modelId: string, tokens: number): void {
+  state.overflows++;
+  state.justCompacted = false;
+  // With media it may have been a limit on bytes, which says nothing of the window.
+  if (state.mediaBytes > 0) return;
+  const smallest = Math.min(tokens, state.overflowedAt.get(modelId) ?? tokens);
+  state.overflowedAt.set(modelId, Math.max(MIN_WINDOW_TOKENS, smallest));
 }
 
 export function applyCompaction(state: RunState, { keep, text }: EntryOf<"context.compacted">): void {
@@ -115,6 +120,6 @@ export function applyCompaction(state: RunState, { keep, text }: EntryOf<"contex
     say(state, message);
   state.summary = text;
   state.justCompacted = true;
-  state.summaryFailed = false;
+  state.failedSummaries = [];
   state.counted = undefined;
 }

@@ -50,11 +50,13 @@ export interface RunState {
 
   /** What the last compaction put in place of the turns that it dropped. */
   summary?: string;
-  summaryFailed: boolean;
+  /** The models that gave no summary for the compaction that is due. */
+  failedSummaries: string[];
+  /** Whether the model has neither replied nor overflowed since. */
   justCompacted: boolean;
-  /** Requests in a row that were too long, and the size of the smallest that ever was. */
+  /** Requests in a row that were too long, and for each model the size of the smallest that ever was. */
   overflows: number;
-  overflowedAt?: number;
+  overflowedAt: Map<string, number>;
 
   /** What tools and hooks keep. The version rises with each change to `values`. */
   values: Map<string, NonNullable<Changes["state"]>[string]>;

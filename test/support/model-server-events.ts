@@ -5,6 +5,7 @@ import type { Json, Scripted, ScriptRequest } from "./model-server.ts";
 export type Issued = Map<string, Json>;
 
 const CHARACTERS_PER_TOKEN = 4;
+const TOKENS_PER_PICTURE = 765;
 const toTokens = (characters: number) => Math.ceil(characters / CHARACTERS_PER_TOKEN);
 
 // Unique across stand-ins, so that one can take over a transcript from another.
@@ -12,7 +13,12 @@ const newId = (prefix: string) => `${prefix}_${crypto.randomUUID().slice(-12)}`;
 
 type Reply = ReturnType<typeof withinCap>;
 
-export function withinCap(reply: Scripted, { maxOutputTokens, headers }: ScriptRequest) {
+export function withinCap(reply: Scripted, { maxOutputTokens, headers, messages }: ScriptRequest) {
+  const media = messages.flatMap((message) => message.media ?? []);
+  const textBytes = media.reduce(
+    (rest, { base64 }) => rest - base64.length,
+    Number(headers["content-length"] ?? 1),
+  );
   let room = maxOutputTokens * CHARACTERS_PER_TOKEN;
   let wanted = 0;
   const take = (text: string) => {
@@ -31,7 +37,7 @@ export function withinCap(reply: Scripted, { maxOutputTokens, headers }: ScriptR
   const output = reply.usage?.output ?? Math.max(1, toTokens(wanted));
   const isCut = Math.max(output, toTokens(wanted)) > maxOutputTokens;
   const usage = reply.usage !== null && {
-    input: toTokens(Number(headers["content-length"] ?? 1)),
+    input: toTokens(textBytes) + media.length * TOKENS_PER_PICTURE,
     cachedInput: 0,
     cacheWrite: 0,
     ...reply.usage,

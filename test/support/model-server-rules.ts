@@ -88,6 +88,39 @@ function demandUnchanged(sent: Json, expected: Json = {}) {
   }
 }
 
+const PART_TYPES = {
+  chat: { text: "text", image: "image_url", file: "file" },
+  responses: { text: "input_text", image: "input_image", file: "input_file" },
+};
+
+function readContent(api: ScriptRequest["api"], content: Json): Pick<SeenMessage, "text" | "media"> {
+  if (!Array.isArray(content)) return { text: content };
+  const types = PART_TYPES[api];
+  const media = content
+    .filter(({ type }) => type !== types.text)
+    .map((part) => {
+      if (part.type === types.image) {
+        const { url, detail } =
+          api === "chat" ? part.image_url : { url: part.image_url, detail: part.detail };
+        demand(/^(auto|low|high|original)$/.test(detail ?? "auto"), `Invalid detail '${detail}'.`);
+        return readDataUrl(url, /^image\/(png|jpeg|gif|webp)$/);
+      }
+      demand(part.type === types.file, `Invalid content part of type '${part.type}'.`);
+      const { filename, file_data } = api === "chat" ? part.file : part;
+      demand(filename?.endsWith(".pdf"), `Unsupported file '${filename}'.`);
+      return { ...readDataUrl(file_data, /^application\/pdf$/), name: filename };
+    });
+  return { text: content.map((part) => part.text ?? "").join(""), media };
+}
+
+function readDataUrl(url: string, types: RegExp) {
+  const [start = "", type = ""] = /^data:([\w/]+);base64,/.exec(url) ?? [];
+  demand(types.test(type), `Expected a base64 data URL, of a supported type and not '${type}'.`);
+  const base64 = url.slice(start.length);
+  demand(base64 && Buffer.from(base64, "base64").toString("base64") === base64, "Invalid base64 data.");
+  return { type, base64 };
+}
+
 function readChat(body: Json, issued: Issued) {
   demand(!(/^(gpt-[5-9]|o\d)/.test(body.model) && "max_tokens" in body), "Use 'max_completion_tokens'.");
   if (body.tools) {
@@ -99,7 +132,7 @@ function readChat(body: Json, issued: Issued) {
   const messages = body.messages.slice(system ? 1 : 0).map((message: Json): SeenMessage => {
     const { role, content, tool_calls } = message;
     if (role === "tool") return { role, text: content, callId: message.tool_call_id };
-    if (role === "user") return { role, text: content };
+    if (role === "user") return { role, ...readContent("chat", content) };
     demand(role === "assistant", `Invalid role '${role}'.`);
     demand(tool_calls?.length !== 0, "Invalid 'tool_calls': empty array.");
     const calls = (tool_calls ?? []).map((call: Json) => {
@@ -125,9 +158,9 @@ function readResponses(body: Json, issued: Issued) {
   for (const [position, item] of body.input.entries()) {
     checkItem(item, body.input[position - 1], body.input[position + 1], issued);
     if (item.type === "function_call_output") {
-      messages.push({ role: "tool", text: item.output, callId: item.call_id });
+      messages.push({ role: "tool", ...readContent("responses", item.output), callId: item.call_id });
     } else if (item.role === "user") {
-      messages.push({ role: "user", text: item.content });
+      messages.push({ role: "user", ...readContent("responses", item.content) });
     } else {
       if (messages.at(-1)?.role !== "assistant") messages.push({ role: "assistant", text: "", calls: [] });
       addToTurn(messages.at(-1) as SeenMessage, item);

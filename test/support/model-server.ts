@@ -31,6 +31,7 @@ export interface SeenMessage {
   text: string;
   calls?: { id: string; name: string; arguments: string }[];
   callId?: string;
+  media?: { type: string; base64: string; name?: string }[];
 }
 
 export interface Scripted {
