@@ -5,6 +5,7 @@ import { type Role, roleOptions } from "../children/role.ts";
 import { checkOptions, fn, madeBy, name, options } from "../definitions/check.ts";
 import type { AnyContext, CallInfo, Effect, MaybePromise, Tool } from "../definitions/tool.ts";
 import type { AssistantMessage, Message } from "../model/model.ts";
+import { modelSettings } from "../model/options.ts";
 import type { Ending } from "../run/entries.ts";
 import type { SharedStore } from "../storage/scoped-store.ts";
 import type { RunInfo } from "./run-info.ts";
@@ -75,7 +76,7 @@ const capabilityOptions = options({
       "give a list made with tool({ ... }), or a function that returns one.",
     )
     .optional(),
-  modelSettings: z.record(z.string(), z.unknown()).optional(),
+  modelSettings: modelSettings.optional(),
   secrets: secretOptions,
   roles: z.array(roleOptions).default([]),
   routes: fn<Erased["routes"]>().optional(),

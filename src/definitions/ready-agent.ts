@@ -41,17 +41,18 @@ export function readyAgent(agent: Agent, env: Env, { now, blobs, store }: Servic
     }
     return { id, name: model.name, client };
   }
+  const main = connect("main", agent.model);
   return {
     ...agent,
     models: {
-      main: connect("main", agent.model),
+      main,
       fallback: agent.fallbackModel && connect("fallback", agent.fallbackModel),
       summary: agent.summaryModel && connect("summary", agent.summaryModel),
       roles: new Map(
         agent.roles.flatMap(({ name, model }) => (model ? [[name, connect(`role ${name}`, model)]] : [])),
       ),
     },
-    kit: makeKit([...agent.tools, readStoredTool(blobs)]),
+    kit: makeKit([...agent.tools, readStoredTool(blobs, main.client.contextWindow)]),
     store: scopedStore(store, keys.agentData(agent.name)),
   };
 }

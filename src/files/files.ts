@@ -5,6 +5,7 @@ import type { Blobs } from "../storage/blobs.ts";
 import { blobKeys } from "../storage/keys.ts";
 import { digestBytes } from "../util/hash.ts";
 import { MB, utf8 } from "../util/text.ts";
+import { countPages } from "./pdf-pages.ts";
 import { type FileInfo, type FileRef, infoOf, isMediaType, listFiles, mediaTypeOf } from "./ref.ts";
 
 export const FILE_LIMITS = {
@@ -124,11 +125,12 @@ export function openFiles({ blobs, runId, snapshot, changes, redact, readable }:
       const claimed = getMimeType(path)?.split(";")[0] ?? "";
       const type =
         mediaTypeOf(bytes) ?? (claimed && !isMediaType(claimed) ? claimed : "application/octet-stream");
+      const pages = type === "application/pdf" ? await countPages(bytes) : undefined;
       const same = current().get(path);
       const ref =
         same?.sha256 === sha256
           ? same
-          : { key: blobKeys.file(runId, sha256), sha256, bytes: bytes.length, type };
+          : { key: blobKeys.file(runId, sha256), sha256, bytes: bytes.length, type, pages };
       if (ref !== same) {
         await blobs.put(ref.key, bytes);
         checkRoom(path, bytes.length);
