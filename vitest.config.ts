@@ -7,6 +7,8 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^belay-agents$/, replacement: source("./src/index.ts") },
+      { find: /^belay-agents\/mcp$/, replacement: source("./src/builtins/mcp/index.ts") },
+      { find: /^belay-agents\/mcp\/stdio$/, replacement: source("./node/mcp-stdio.ts") },
       { find: /^belay-agents\/node$/, replacement: source("./node/index.ts") },
       { find: /^belay-agents\/shell$/, replacement: source("./src/builtins/shell/shell.ts") },
       { find: /^belay-agents\/testing$/, replacement: source("./node/testing/index.ts") },
