@@ -1,6 +1,6 @@
-import { notes, plan } from "belay-agents";
+import { notes, plan, subagents } from "belay-agents";
 import { expect, test } from "vitest";
-import { calls, clerk, spyTool } from "../support/apps.ts";
+import { calls, clerk, eventually, spyTool } from "../support/apps.ts";
 
 const steps = (status, ...texts) => ({ steps: texts.map((text) => ({ text, status })) });
 const propose = (...texts) => ["propose_plan", steps("pending", ...texts)];
@@ -65,6 +65,19 @@ test("other steps need approval again, and an approver's edit is the plan", asyn
   expect((await app.answer("deny", { by: "lead" })).shown.plan.steps).toEqual(
     steps("pending", "Pay one").steps,
   );
+});
+
+test("handing a write to a subagent does not get round the plan", async () => {
+  const pay = spyTool("pay", { approval: false });
+  const delegate = ["delegate", { role: "helper", task: "Pay." }];
+  const app = await clerk({
+    tools: [pay],
+    use: [plan({ approval: true }), subagents()],
+    script: ({ input, results }) => results[0] ?? calls(input.includes("Pay.") ? "pay" : delegate),
+  });
+  const id = await app.start();
+  await eventually(async () => expect((await app.view(id)).output).toContain("must approve your plan first"));
+  expect(pay.spy).not.toHaveBeenCalled();
 });
 
 test("an unknown approver is a start-up error", async () => {

@@ -81,6 +81,12 @@ test.for([
   expect(exitCode).not.toBe(0);
 });
 
+test("diff reads pipes as well as files", async () => {
+  const { run } = await sandboxWith({ a: "é\n" });
+  const { stdout } = await run("diff <(echo 1) <(echo 2); echo è | diff a -");
+  expect(stdout).toBe("1c1\n< 1\n---\n> 2\n1c1\n< é\n---\n> è\n");
+});
+
 test("a command that keeps taking memory is stopped", async () => {
   const { run } = await sandboxWith({});
   // biome-ignore lint/suspicious/noTemplateCurlyInString: it is bash
