@@ -11,8 +11,8 @@ import type { ServeOptions } from "./serve.ts";
 
 /** An editor saves a file in several writes. */
 const SETTLE_MS = 100;
-/** Code only: an app that writes data beside its config must not restart itself. */
-const CODE = /\.[cm]?[jt]sx?$/;
+/** Code, skills and rules only: an app that writes data beside its config must not restart itself. */
+const CODE = /\.[cm]?[jt]sx?$|\b(SKILL|AGENTS)\.md$/;
 
 /** Runs `belay serve` as a child, and starts it again whenever .env or the code beside the config changes. */
 export async function dev({ config, port, host }: ServeOptions, cli: string): Promise<void> {
