@@ -36,8 +36,8 @@ export interface TestApp {
   trace(runId: string): Promise<Entry[]>;
   /** Moves the clock on, and wakes what has come due. */
   advance(by: Duration): Promise<void>;
-  /** Calls the API with its token. With a body, the request is a POST. */
-  api(path: string, body?: unknown, headers?: Record<string, string>): Promise<Response>;
+  /** Calls the API with its token. With a body, the request is a POST by default. */
+  api(path: string, body?: unknown, headers?: Record<string, string>, method?: string): Promise<Response>;
   /** Makes any request, with no credential added. */
   fetch(path: string, init?: RequestInit): Promise<Response>;
   /** Every notice so far, and every log line. */
@@ -84,10 +84,11 @@ export async function testApp(app: App, { env = {} }: { env?: Env } = {}): Promi
   const rt = handler.runtime;
 
   const fetch: TestApp["fetch"] = (path, init) => handler.fetch(new Request(new URL(path, URL_BASE), init));
-  const api: TestApp["api"] = (path, body, headers) =>
+  const api: TestApp["api"] = (path, body, headers, method) =>
     fetch(path, {
+      method,
       headers: { authorization: `Bearer ${settings.apiToken}`, ...headers },
-      ...(body !== undefined && { method: "POST", body: JSON.stringify(body) }),
+      ...(body !== undefined && { method: method ?? "POST", body: JSON.stringify(body) }),
     });
   async function succeeded(path: string, body?: unknown): Promise<Response> {
     const response = await api(path, body);
