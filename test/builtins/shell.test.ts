@@ -73,6 +73,7 @@ test.for([
   ["while :; do :; done", "too many commands"],
   ["x=a; while :; do x=$x$x; done", "length limit"],
   ["seq 30000 > a; seq 30001 60000 > b; diff a b", "too different"],
+  ["seq 60000 > a; grep -cFf a a", "1000 patterns at most"],
   ["echo a > a; ln -s a b", "not permitted"],
   ["echo 'a", "unexpected EOF"],
 ])("%s fails with %j", async ([command, said]) => {
@@ -81,10 +82,10 @@ test.for([
   expect(exitCode).not.toBe(0);
 });
 
-test("diff reads pipes as well as files", async () => {
+test("diff and grep read pipes as well as files", async () => {
   const { run } = await sandboxWith({ a: "é\n" });
-  const { stdout } = await run("diff <(echo 1) <(echo 2); echo è | diff a -");
-  expect(stdout).toBe("1c1\n< 1\n---\n> 2\n1c1\n< é\n---\n> è\n");
+  const { stdout } = await run("diff <(echo 1) <(echo 2); echo è | diff a -; cat a | grep -f a");
+  expect(stdout).toBe("1c1\n< 1\n---\n> 2\n1c1\n< é\n---\n> è\né\n");
 });
 
 test("a command that keeps taking memory is stopped", async () => {

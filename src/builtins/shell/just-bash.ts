@@ -1,6 +1,6 @@
 import { Bash } from "just-bash/browser";
 import { describeError, MB } from "../../util/text.ts";
-import { boundedDiff } from "./diff.ts";
+import { guardedCommands } from "./guards.ts";
 import type { CommandResult, Sandbox } from "./sandbox.ts";
 import { watchdog } from "./watchdog.ts";
 import { HOME, WorkspaceFs } from "./workspace-fs.ts";
@@ -31,7 +31,7 @@ export function justBash(): Sandbox {
         fs,
         cwd: HOME,
         env: { HOME },
-        customCommands: [boundedDiff],
+        customCommands: guardedCommands(),
         executionLimitProfile: "hardened",
         executionLimits: { ...LIMITS, maxExecutionTimeMs: timeoutMs + DEADLINE_MARGIN_MS },
         // A busy loop lets no timer fire, and awk never looks at the deadline. This is called at its every step.
