@@ -10,11 +10,12 @@ export async function countPages(pdf: Uint8Array<ArrayBuffer>): Promise<number |
   // One character a byte, so that a position in the string is a position in the file.
   const decoder = new TextDecoder("latin1");
   const text = decoder.decode(pdf);
-  let [unpacked, streams] = ["", 0];
+  let [unpacked, streams, end] = ["", 0, 0];
   for (const match of text.matchAll(OBJECT_STREAM)) {
     if (++streams > MAX_UNPACKED.streams) return undefined;
     const start = match.index + match[0].length;
-    const end = text.indexOf("endstream", start);
+    if (start < end) continue;
+    end = text.indexOf("endstream", start);
     if (end < 0) break;
     // A stream refuses bytes past its end, so the line break before "endstream" must go.
     const lineBreak = /\r?\n$|\r$/.exec(text.slice(end - 2, end))?.[0].length ?? 0;

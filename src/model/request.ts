@@ -37,7 +37,7 @@ export const isImage = ({ type }: Media): boolean => type.startsWith("image/");
 /** OpenAI goes by a file's extension, and a run's files are typed by their bytes. */
 export const pdfName = ({ name }: Media): string => `${name.replace(/^.*\/|\.pdf$/gi, "")}.pdf`;
 
-/** At "auto", newer models may keep the full resolution, which no reservation could bound. */
+/** At "auto", newer models may keep the original resolution, at 10,000 patches or more. */
 export const IMAGE_DETAIL = "high";
 
 /** Servers check past calls too, so a malformed one would fail every later request of the run. */

@@ -8,6 +8,8 @@ import type { RunState } from "./state.ts";
 
 /** Keeps a reply well under the 10 MB that Upstash allows. */
 export const PAGE_ENTRIES = 100;
+/** Enough for a short run in one round trip, and little to waste if a snapshot comes with it. */
+const FIRST_PAGE_ENTRIES = 16;
 
 /** The stored side of a run, as of one moment. */
 export interface Reading {
@@ -36,7 +38,13 @@ export async function readRun(
         keys.lease(runId),
         ...(wantsSnapshot ? [keys.snapshot(runId)] : []),
       ],
-      lists: [{ key: keys.journal(runId), from: position, limit: PAGE_ENTRIES }],
+      lists: [
+        {
+          key: keys.journal(runId),
+          from: position,
+          limit: wantsSnapshot ? FIRST_PAGE_ENTRIES : PAGE_ENTRIES,
+        },
+      ],
     });
     const [summary = null, holder = null, lease, snapshot] = values;
     const { length = 0, items = [] } = lists[0] ?? {};
