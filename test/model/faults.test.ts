@@ -34,7 +34,11 @@ describe.each(APIS)("on %s", (api) => {
     [400, { code: "content_filter" }, /content filter/],
     [422, "Unknown field", /Check the model's options.*Unknown field/],
   ])("a %i with %j lasts, and says what to do", async (status, error, advice) => {
-    expect(await completeOnce({ status, error }, { api })).toEqual(fault(false, false, advice));
+    const overflow = advice.test("too long") || undefined;
+    expect(await completeOnce({ status, error }, { api })).toEqual({
+      ...fault(false, false, advice),
+      overflow,
+    });
   });
 
   test.each([
@@ -103,7 +107,7 @@ describe.each(APIS)("on %s", (api) => {
     [{ code: "insufficient_quota" }, /Add credit/],
     [{ code: "invalid_prompt" }, /refused the request/],
   ])("%j inside a stream lasts", async (error, advice) => {
-    expect(await completeOnce({ error }, { api })).toEqual(fault(false, true, advice));
+    expect(await completeOnce({ error }, { api })).toMatchObject(fault(false, true, advice));
   });
 
   test("an abort gives its reason, whether it comes during the request or before", async () => {

@@ -11,6 +11,16 @@ describe.each(APIS)("the stand-in on %s refuses", (api) => {
   test.each([
     ["a call with no result", { messages: [question, asked, question] }, /No result/],
     ["a call with two results", { messages: [question, asked, result, result] }, /No tool call awaits/],
+    [
+      "an SVG",
+      { messages: [{ ...question, media: [{ name: "a", type: "image/svg", base64: "AAAA" }] }] },
+      /supported type/,
+    ],
+    [
+      "broken base64",
+      { messages: [{ ...question, media: [{ name: "a", type: "image/png", base64: "A" }] }] },
+      /Invalid base64/,
+    ],
     ["a dotted tool name", { tools: [{ ...lookup, name: "shop.lookup" }] }, /Invalid tool name/],
     [
       "a schema that is no object",
