@@ -1,4 +1,4 @@
-import { agent, defineApp, tool } from "belay-agents";
+import { agent, defineApp, openai, tool } from "belay-agents";
 import { z } from "zod";
 
 const page = tool({
@@ -14,7 +14,8 @@ export default defineApp({
   agents: [
     agent({
       name: "reader",
-      model: "gpt-5.5",
+      // Large enough that nothing is compacted.
+      model: openai("gpt-5.5", { contextWindow: 2_000_000 }),
       instructions: "Read.",
       tools: [page],
       budget: { turns: 200, toolCalls: 500, usd: 1000 },
