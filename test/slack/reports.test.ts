@@ -1,7 +1,8 @@
+import { webhook } from "belay-agents";
 import { expect, test } from "vitest";
 import { calls, eventually, spyTool } from "../support/apps.ts";
 import { textOf } from "../support/slack-blocks.ts";
-import { inSlack, OPS } from "./setup.ts";
+import { inSlack, LEAD, OPS } from "./setup.ts";
 
 const reportTo = { slack: "#ops" };
 const roomy = { perStep: { outputTokens: 100_000 } };
@@ -59,4 +60,37 @@ test("an answer that would bury its thread says how much is left out, and where 
   expect(textOf((await app.posts(11))[10])).toContain(
     `10000 more characters are left out. GET /v1/runs/${id}`,
   );
+});
+
+test("a slash command in a channel that the app can't post in is answered by direct message", async () => {
+  const app = await inSlack({
+    script: ["Hello."],
+    on: [webhook({ name: "in", sender: "slack", secret: "s" })],
+  });
+  const command = new URLSearchParams({
+    command: "/ask",
+    text: "hi",
+    user_id: LEAD,
+    channel_id: "C0PRIVATE",
+    trigger_id: "1.2.a",
+  });
+  await app.deliver("in", command.toString());
+  const [reply] = await app.posts();
+  expect([reply.channel[0], textOf(reply)]).toEqual(["D", expect.stringContaining("Hello.")]);
+});
+
+test("each destination that keeps failing gets an alert that names it", async () => {
+  const app = await inSlack({
+    reportTo: { slack: ({ to }) => to },
+    alerts: { slack: "#alerts" },
+    script: ["Done."],
+  });
+  for (const to of ["#typo", "#gone"]) await app.go({ to });
+  await eventually(async () => {
+    await app.advance("3m");
+    expect(app.slack.posts().map(textOf).sort()).toEqual([
+      expect.stringContaining("#gone"),
+      expect.stringContaining("#typo"),
+    ]);
+  });
 });
