@@ -69,7 +69,7 @@ describe("a read", () => {
     const answers = { "/loop": () => redirect("/loop"), "/large": () => "x".repeat(1001), "/slow": never };
     const site = await startSite(({ path }) => answers[path]());
     const steps = Object.keys(answers).map((path) => get(site.url + path));
-    const app = await attempt({ hosts: [site.url], maxBytes: 1000, timeout: "500ms" }, steps.slice(0, 2));
+    const app = await attempt({ hosts: [site.url], maxBytes: 1000 }, steps.slice(0, 2));
     expect(app.results()[0]).toContain("there were 5 before it");
     expect(app.results()[1]).toContain("over the limit of 1000 bytes");
     const slow = await attempt({ hosts: [site.url], timeout: "50ms" }, steps.slice(2));

@@ -58,7 +58,7 @@ describe.each(Object.values(REVISIONS))("a server of revision %s", (revision) =>
     ["goes away", (server) => server.stop() ?? never()],
   ])("a write is unknown if the server %s", async (_, fail) => {
     const server = await startMcp({ send: { run: () => fail(server) } }, revision);
-    const app = await agentOn(server, { tools: { send: { timeout: "3s" } } }, [call("send")], {
+    const app = await agentOn(server, {}, [call("send")], {
       mode: "auto",
     });
     await app.go();
