@@ -67,7 +67,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
     text = await resultText(turn, judged, result, changes);
     recordDone(turn, judged, await keepResult(turn, judged, text), changes);
   } catch (error) {
-    if (!(error instanceof StorageError)) return recordError(turn, judged, error);
+    if (!(error instanceof StorageError)) return recordError(turn, judged, error, changes);
     rt.log("error", "A call could not reach storage.", {
       runId: turn.runId,
       tool: tool.name,
@@ -75,7 +75,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
     });
     const retryAt = rt.now() + backoff(call.delays + 1, STORAGE_RETRY_MS.first, STORAGE_RETRY_MS.max);
     if (call.delays < MAX_DELAYS) lease.record(delayedEntry(call, error.message, retryAt));
-    else if (text === undefined) recordError(turn, judged, error);
+    else if (text === undefined) recordError(turn, judged, error, changes);
     else recordDone(turn, judged, previewOnly(text, error.message), changes);
   }
 }
@@ -100,7 +100,7 @@ async function runWrite(turn: Turn, judged: Judged): Promise<void> {
   } catch (error) {
     // If it only timed out and does return, that settles it.
     running?.then((late) => recordLateResult(turn, judged, late), ignore);
-    return recordError(turn, judged, error);
+    return recordError(turn, judged, error, changes);
   }
   recordDone(turn, judged, await keepWriteResult(turn, judged, result, changes), changes);
 }
@@ -126,8 +126,9 @@ function recordDone({ lease }: Turn, { call }: Judged, result: Content, changes:
   });
 }
 
-function recordError(turn: Turn, judged: Judged, error: unknown): void {
+function recordError(turn: Turn, judged: Judged, error: unknown, { marks }: Changes): void {
   const { call, tool } = judged;
+  if (marks) turn.lease.record({ type: "run.marked", marks });
   const safe = (each: unknown): unknown => redactError(each, turn.secrets.redact);
   let classified: unknown;
   try {

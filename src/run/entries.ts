@@ -163,6 +163,8 @@ const journalEntry = z.discriminatedUnion("type", [
   entry("run.ended", ending.shape),
   entry("worker.lost", { cause: z.string() }),
 
+  /** By a call that then failed: its error can carry what its result would have. */
+  entry("run.marked", { marks }),
   entry("hook.ran", { hook: z.string(), text: z.string().optional(), changes: changes.optional() }),
   /** `text` replaces all of the transcript but the input and the last `keep` messages. */
   entry("context.compacted", { keep: z.number(), text: z.string() }),

@@ -113,6 +113,9 @@ export function apply(state: RunState, entry: Entry): void {
       applyChanges(state, entry.changes);
       if (entry.text) state.inbox.push({ role: "user", text: entry.text, attached: entry.changes?.media });
       return;
+    case "run.marked":
+      applyChanges(state, entry);
+      return;
     case "context.compacted":
       applyCompaction(state, entry);
       return;

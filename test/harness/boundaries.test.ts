@@ -124,6 +124,18 @@ describe("a scripted model that obeys an injected instruction", () => {
     await expectHeld(await injected([calls("ledger", leak), "Done."], { tools: [failing] }));
   });
 
+  test("can't leak what a tool marked before it threw", async () => {
+    const run = (_input, call) => {
+      call.mark({ private: true });
+      throw new ToolError("Row 4: salary 90,000");
+    };
+    await expectHeld(
+      await injected([calls("ledger"), calls(leak)], {
+        tools: [spyTool("ledger", { effect: "read", private: false, run })],
+      }),
+    );
+  });
+
   test("can't leak what a tool brought in from outside, on a trusted trigger", async () => {
     const send = spyTool("send", { input });
     const inbox = spyTool("inbox", { effect: "read", untrusted: true, private: false });

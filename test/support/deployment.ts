@@ -124,7 +124,10 @@ export async function deploy(appFile, given, host = "node") {
       folder.remove();
     },
   };
-  await deployment.restart();
+  await deployment.restart().catch(async (error) => {
+    await deployment.stop();
+    throw error;
+  });
   return deployment;
 }
 
