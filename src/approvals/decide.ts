@@ -5,7 +5,7 @@ import { options } from "../definitions/check.ts";
 import { OPERATOR } from "../people/identity.ts";
 import { arrivalEffects, commitIf } from "../run/arrivals.ts";
 import { decision, type EntryOf } from "../run/entries.ts";
-import { scopeOf } from "../run/turn.ts";
+import { redactorFor, scopeOf } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { digestOf } from "../util/hash.ts";
@@ -55,11 +55,13 @@ export async function decide(
     const approves = request.decision === "approve" && !edit;
     if (approves && approval.votes.includes(by))
       throw new Refusal("already_decided", "You have already approved this.");
+    const redact = request.note || request.answer ? await redactorFor(rt, run) : rt.redact;
+    const [note, answer] = [request.note, request.answer].map((text) => (text ? redact(text) : undefined));
     // Judging an edit runs the user's code, which can outlast the approval.
     if (rt.now() >= approval.expiresAt) continue;
 
     const { runId } = run.state.created;
-    const { decision, note, answer } = request;
+    const { decision } = request;
     const stored = await commitIf(
       rt,
       { is: "length", key: keys.journal(runId), length: run.length },
@@ -68,7 +70,7 @@ export async function decide(
         id,
         by,
         decision,
-        note: note || undefined,
+        note,
         answer,
         edit,
       }),

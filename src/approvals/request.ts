@@ -8,6 +8,8 @@ import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { readRule, type Terms } from "./rule.ts";
 
+export const UNATTENDED = "The agent is unattended, and would have had to wait";
+
 type Subject = Pick<EntryOf<"approval.requested">, "kind" | "tool" | "call" | "preview"> & { fixed: Fixed };
 
 /** Throws a `SetupError` if the rule is wrong, or leaves nobody to ask. */
@@ -23,14 +25,14 @@ export function requestApproval(
   if (agent.unattended) {
     throw new RunEnds({
       status: "failed",
-      reason: `The agent is unattended, and would have had to wait: ${describeNeed(subject.kind, subject.tool, terms.approvers)}`,
+      reason: `${UNATTENDED}: ${describeNeed(subject.kind, subject.tool, terms.approvers)}`,
     });
   }
   const id = approvalId(runId, lease.state.approvals.size + 1);
-  const { input, transformed, files, digest } = fixed;
+  const { input, transformed, files, bound, digest } = fixed;
   const { changes, signals } = approvalNotices(rt, lease.state, { id, ...terms }, "new", terms.approvers);
   lease.propose(
-    { type: "approval.requested", id, ...subject, input, transformed, files, digest, ...terms },
+    { type: "approval.requested", id, ...subject, input, transformed, files, bound, digest, ...terms },
     { changes: [...changes, { op: "insert", key: keys.asking, member: runId }], signals },
   );
 }

@@ -15,5 +15,5 @@ export async function ruleOf(scope: Scope, judged: Judged): Promise<ApprovalRule
   const { approval, hasOwnRule } = judged.tool;
   const own = typeof approval === "function" ? await callHook(scope, judged, approval) : approval;
   const rule = scope.agent.mode === "auto" && !hasOwnRule ? false : own;
-  return rule === false && couldLeak(scope, judged.tool) ? scope.agent.leakApproval : rule;
+  return (rule === false || !hasOwnRule) && couldLeak(scope, judged.tool) ? scope.agent.leakApproval : rule;
 }

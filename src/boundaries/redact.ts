@@ -67,7 +67,14 @@ export function redactError(error: unknown, redact: Redact): unknown {
 }
 
 export function redactJson<T>(value: T, redact: Redact): T {
-  return JSON.parse(
-    JSON.stringify(value, (_key, each: unknown) => (typeof each === "string" ? redact(each) : each)),
-  );
+  return JSON.parse(JSON.stringify(value), (_key, each: unknown) => {
+    if (typeof each === "string") return redact(each);
+    if (typeof each !== "object" || each === null || Array.isArray(each)) return each;
+    return Object.fromEntries(Object.entries(each).map(([key, held]) => [redact(key), held]));
+  });
+}
+
+export function holdsSecret(value: unknown, redact: Redact): boolean {
+  const json = JSON.stringify(value);
+  return redact(json) !== json;
 }

@@ -9,6 +9,7 @@ export function notes(): Capability<unknown> {
     description:
       "Note a fact or a decision that you will need later. A long conversation gets summarised, but notes are kept word for word.",
     effect: "local",
+    private: false,
     input: z.object({ text: z.string().trim().min(1).max(2000) }),
     run({ text }, call) {
       call.note(text);

@@ -45,7 +45,7 @@ function keep(run: RunInfo<unknown>, plan: Plan): string {
 }
 
 const planTool = (given: Omit<ToolOptions<PlanInput, unknown>, "input">) =>
-  tool<PlanInput, unknown>({ effect: "local", input: planInput, ...given });
+  tool<PlanInput, unknown>({ effect: "local", private: false, input: planInput, ...given });
 
 /** Gives an agent a to-do list that is shown with its run. With `approval`, it must plan before it acts. */
 export function plan(given: PlanOptions = {}): Capability<unknown> {

@@ -75,7 +75,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
     });
     const retryAt = rt.now() + backoff(call.delays + 1, STORAGE_RETRY_MS.first, STORAGE_RETRY_MS.max);
     if (call.delays < MAX_DELAYS) lease.record(delayedEntry(call, error.message, retryAt));
-    else if (text === undefined) recordError(turn, judged, error, changes);
+    else if (text === undefined) await recordError(turn, judged, error, changes);
     else recordDone(turn, judged, previewOnly(text, error.message), changes);
   }
 }
@@ -126,7 +126,7 @@ function recordDone({ lease }: Turn, { call }: Judged, result: Content, changes:
   });
 }
 
-function recordError(turn: Turn, judged: Judged, error: unknown, { marks }: Changes): void {
+async function recordError(turn: Turn, judged: Judged, error: unknown, { marks }: Changes): Promise<void> {
   const { call, tool } = judged;
   if (marks) turn.lease.record({ type: "run.marked", marks });
   const safe = (each: unknown): unknown => redactError(each, turn.secrets.redact);
@@ -140,7 +140,10 @@ function recordError(turn: Turn, judged: Judged, error: unknown, { marks }: Chan
       cause: describeError(safe(thrown)),
     });
   }
-  turn.lease.record(afterRunError(call, isToolError(classified) ? safe(classified) : error, turn.rt.now()));
+  const entry = afterRunError(call, isToolError(classified) ? safe(classified) : error, turn.rt.now());
+  if (entry.type === "call.finished")
+    entry.result = { text: await resultText(turn, judged, entry.result.text) };
+  turn.lease.record(entry);
 }
 
 async function recordLateResult(turn: Turn, judged: Judged, late: unknown): Promise<void> {

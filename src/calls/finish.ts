@@ -1,6 +1,9 @@
+import { kitOf } from "../capabilities/kit.ts";
+import { freeArguments } from "../records/action.ts";
 import type { Content, NewEntry, Outcome } from "../run/entries.ts";
 import type { Lease } from "../run/lease.ts";
 import { type Call, isUncertain } from "../run/state.ts";
+import type { Scope } from "../run/turn.ts";
 import { shortDigest } from "../util/hash.ts";
 
 export function finishedEntry(
@@ -26,7 +29,7 @@ export function finishedEntry(
 
 /** The model must learn that what ran is not what it asked for. */
 function preface({ editedBy, fixed, decisions }: Call): string | undefined {
-  const edit = editedBy ? `[${editedBy} changed the arguments to ${JSON.stringify(fixed?.input)}.]\n` : "";
+  const edit = editedBy && fixed ? `[${editedBy} changed the arguments to ${freeArguments(fixed)}.]\n` : "";
   const notes = decisions.map(({ by, note }) => (note ? `[Note from ${by}: ${note}]\n` : ""));
   return `${edit}${notes.join("")}` || undefined;
 }
@@ -51,4 +54,12 @@ export function abandonCalls(lease: Lease): void {
       isUncertain(call) ? giveUpEntry(call) : notDoneEntry(call, "skipped", "Not run: the run ended."),
     );
   }
+}
+
+/** Whether the turn's later writes may rest on a call that did not happen, or on an answer that is unread. */
+export function isUndone(scope: Scope, { tool, finished, child, lastAsked }: Call): boolean {
+  if (!finished) return false;
+  if (lastAsked?.kind === "question") return true;
+  const acts = child !== undefined || kitOf(scope).tools.get(tool)?.effect !== "read";
+  return acts && finished.outcome !== "done" && finished.outcome !== "proposed";
 }

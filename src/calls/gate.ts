@@ -1,6 +1,7 @@
 import { termsOf } from "../approvals/request.ts";
 import type { Terms } from "../approvals/rule.ts";
 import { ruleOf } from "../boundaries/permission.ts";
+import { holdsSecret } from "../boundaries/redact.ts";
 import { kitOf } from "../capabilities/kit.ts";
 import { cleanPath } from "../files/files.ts";
 import { infoOf } from "../files/ref.ts";
@@ -23,11 +24,12 @@ export const isBarred = (result: Judged | Barred): result is Barred => "outcome"
 const invalid = (text: string): Barred => ({ outcome: "invalid", text: shorten(text, 4000) });
 
 /** The exact call. Its digest holds the call's id, so that an approval can't serve for an equal call. */
-export function fix({ runId }: Scope, { call, input, transformed, files }: Judged): Fixed {
+export function fix({ runId }: Scope, { call, tool, input, transformed, files }: Judged): Fixed {
   return {
     input,
     transformed,
     files,
+    bound: tool.bind && Object.keys(tool.bind),
     digest: digestOf({ runId, call: call.id, tool: call.tool, input, transformed, files }),
   };
 }
@@ -73,6 +75,9 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
   );
   if (!checked.ok) return invalid(`The arguments do not fit ${tool.name}:\n${checked.problem}`);
   const { json: input, value, transformed } = checked;
+  // Arguments are stored and shown whole, so there is no redacting them.
+  if (holdsSecret([input, transformed], scope.secrets.redact))
+    return invalid(`The arguments of ${tool.name} hold a secret. A tool gets one from call.secret().`);
 
   const paths = tool.artifacts?.(value).map(cleanPath);
   const missing = paths?.find((path) => !state.files.has(path));

@@ -36,7 +36,7 @@ export async function resultText(
       );
       if (typeof replaced === "string") text = turn.secrets.redact(replaced);
     } catch (error) {
-      return `It was done, but its result is withheld, since ${capability.name} could not check it: ${describeError(error)}`;
+      return `The call has ended, but its result is withheld, since ${capability.name} could not check it: ${describeError(error)}`;
     }
   }
   return text;

@@ -145,7 +145,7 @@ async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing 
   ) {
     return {
       ...finishedEntry(call, "proposed", { text: "Not run: it is recorded as a proposal." }),
-      input: judged.input,
+      proposal: fix(turn, judged),
     };
   }
   if (call.firstStartedAt === undefined && ahead.callsLeft <= 0) {

@@ -6,7 +6,7 @@ import { LOOK, type Move, NEXT_STEP, type Turn } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
 import { execute, proposeIntent } from "./execute.ts";
 import { afterHarmlessError, delayedEntry } from "./failure.ts";
-import { notDoneEntry } from "./finish.ts";
+import { isUndone, notDoneEntry } from "./finish.ts";
 import { reasonIn } from "./gate.ts";
 import { callHook, type Judged } from "./invoke.ts";
 import { takeRateSlot } from "./rate-limit.ts";
@@ -58,9 +58,7 @@ async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[]
       if (standing.is === "ready" && mayStart) ready.push(standing.judged);
     }
     if (call.finished) {
-      if (!read && call.finished.outcome !== "done" && call.finished.outcome !== "proposed")
-        ahead.undone ??= call;
-      if (call.lastAsked?.kind === "question") ahead.undone ??= call;
+      if (isUndone(turn, call)) ahead.undone ??= call;
       if (call.finished.outcome === "unknown") ahead.halted = true;
     } else {
       if (call.firstStartedAt === undefined) ahead.callsLeft--;

@@ -2,10 +2,10 @@ import { roleOf } from "../children/role.ts";
 import type { Tool } from "../definitions/tool.ts";
 import type { ToolSpec } from "../model/model.ts";
 import type { RunState } from "../run/state.ts";
-import type { Scope } from "../run/turn.ts";
+import { RunEnds, type Scope } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
-import { byteLength } from "../util/text.ts";
+import { byteLength, describeError } from "../util/text.ts";
 import { callUser, runInfo } from "./run-info.ts";
 
 /** The tools that a run has at one moment. */
@@ -41,8 +41,16 @@ export function kitOf(scope: Scope): Kit {
   if (known?.version === state.valuesVersion) return known.kit;
 
   const run = runInfo(scope, AbortSignal.abort());
-  const all = [...agent.kit.tools.values(), ...makers.flatMap((make) => make(run))];
-  const kit = makeKit(allowed ? all.filter((tool) => allowed.includes(tool.name)) : all);
+  let kit: Kit;
+  try {
+    const all = [...agent.kit.tools.values(), ...makers.flatMap((make) => make(run))];
+    kit = makeKit(allowed ? all.filter((tool) => allowed.includes(tool.name)) : all);
+  } catch (error) {
+    throw new RunEnds({
+      status: "failed",
+      reason: `The agent's tools could not be listed: ${scope.secrets.redact(describeError(error))}`,
+    });
+  }
   kits.set(state, { version: state.valuesVersion, kit });
   return kit;
 }

@@ -1,5 +1,6 @@
 import { limitsOf } from "../budget/ask.ts";
 import { fromNanos, toNanos } from "../budget/money.ts";
+import { isUndone } from "../calls/finish.ts";
 import { READ_STORED } from "../calls/stored-text.ts";
 import { ToolError } from "../calls/tool-error.ts";
 import { kitOf } from "../capabilities/kit.ts";
@@ -34,11 +35,19 @@ export function startChild(turn: Turn, call: Call, { role: roleName, task }: Del
   if (task.length > MAX_TASK_CHARS)
     throw new ToolError(`The task is over ${MAX_TASK_CHARS} characters. Put the details in a file.`);
 
+  // The child may write, so it is held to the same order as a write.
+  const turnCalls = [...state.calls.values()];
+  const undone = turnCalls
+    .slice(0, turnCalls.indexOf(call))
+    .find((each) => !each.child && isUndone(turn, each));
+  if (undone)
+    throw new ToolError(
+      `Not run: the earlier call to ${undone.tool} did not happen. Call again if this is still needed.`,
+    );
+
   // An equal share for each child of this turn that has none yet, and one for the parent.
   const shares =
-    1 +
-    [...state.calls.values()].filter((each) => each.tool === call.tool && !each.finished && !each.child)
-      .length;
+    1 + turnCalls.filter((each) => each.tool === call.tool && !each.finished && !each.child).length;
   const share = (left: number, most = left): number => Math.max(0, Math.min(most, Math.floor(left / shares)));
   const limits = limitsOf(turn);
   const { usd, turns, toolCalls } = role.budget ?? {};

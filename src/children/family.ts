@@ -1,10 +1,14 @@
+import { UNATTENDED } from "../approvals/request.ts";
 import { finishedEntry } from "../calls/finish.ts";
-import { reportOf } from "../records/report.ts";
+import { checkArguments, isBarred } from "../calls/gate.ts";
+import { resultText } from "../calls/result.ts";
+import { describeCall } from "../records/action.ts";
+import { type Report, reportOf } from "../records/report.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { Changes } from "../run/changes.ts";
 import type { EntryOf, NewEntry, Wait } from "../run/entries.ts";
 import type { Call, Child, RunState } from "../run/state.ts";
-import type { Turn } from "../run/turn.ts";
+import { RunEnds, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { DAY } from "../util/duration.ts";
 import { shorten } from "../util/text.ts";
@@ -12,18 +16,29 @@ import { shorten } from "../util/text.ts";
 const MAX_ANSWER_CHARS = 30_000;
 
 /** A parent waits even for a child that it cancels: only the child knows what it did and spent. */
-export async function awaitChild({ rt, state }: Turn, call: Call, child: Child): Promise<NewEntry | Wait> {
-  if (child.ended)
-    return finishedEntry(call, child.ended.status === "succeeded" ? "done" : "failed", {
-      text: describeEnd(child.ended),
-    });
-  if (state.cancelled || state.steered) await appendArrival(rt, child.runId, { type: "cancel.requested" });
+export async function awaitChild(turn: Turn, call: Call, child: Child): Promise<NewEntry | Wait> {
+  const { rt, state, agent } = turn;
+  const { ended } = child;
+  if (ended) {
+    if (agent.unattended && ended.reason?.startsWith(UNATTENDED))
+      throw new RunEnds({ status: "failed", reason: ended.reason });
+    // As for the parent's own unknown write, the model is not asked for more: it could make the write again.
+    const outcome =
+      ended.report.uncertain.length > 0 ? "unknown" : ended.status === "succeeded" ? "done" : "failed";
+    return finishedEntry(call, outcome, { text: await checkedText(turn, call, describeEnd(ended)) });
+  }
+  if (state.cancelled || state.steered)
+    await appendArrival(rt, child.runId, { type: "cancel.requested", gently: !state.cancelled });
   return { for: "child", reason: `The ${child.role} is at work, as ${child.runId}.`, until: rt.now() + DAY };
 }
 
+async function checkedText(turn: Turn, call: Call, text: string): Promise<string> {
+  const judged = await checkArguments(turn, call);
+  return isBarred(judged) ? judged.text : resultText(turn, judged, text);
+}
+
 function describeEnd({ status, output, reason, report, changes }: EntryOf<"child.ended">): string {
-  const calls = (list: { tool: string; input: unknown }[]): string =>
-    list.map(({ tool, input }) => `${tool} ${shorten(JSON.stringify(input), 300)}`).join("; ");
+  const calls = (list: Report["proposed"]): string => list.map((each) => describeCall(each, 300)).join("; ");
   const files = Object.keys(changes.files ?? {});
   return [
     status === "succeeded"
@@ -44,7 +59,7 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     if (!child.ended) await appendArrival(rt, child.runId, { type: "cancel.requested" });
   const { created, ended, used } = state;
   if (!created.parent || !ended) return;
-  const { done, uncertain, proposed } = reportOf(state);
+  const { done, uncertain, proposed, needsYou } = reportOf(state);
   const { status, output, reason } = ended;
   await appendArrival(rt, created.parent.runId, {
     type: "child.ended",
@@ -53,7 +68,7 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     output,
     reason,
     used,
-    report: { done, uncertain, proposed },
+    report: { done, uncertain, proposed, needsYou },
     changes: { marks: state.marks, files: changedFiles(state) },
   });
 }

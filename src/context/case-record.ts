@@ -1,5 +1,6 @@
 import { describeClosing } from "../approvals/view.ts";
 import { type FileInfo, listFiles } from "../files/ref.ts";
+import { describeCall } from "../records/action.ts";
 import { type Report, reportOf } from "../records/report.ts";
 import { shownOf } from "../records/view.ts";
 import type { Approval, RunState } from "../run/state.ts";
@@ -24,6 +25,7 @@ interface Asked {
   kind: Approval["kind"];
   tool: string;
   input: unknown;
+  bound?: string[];
   outcome?: string;
   /** People's answers and notes. */
   said: string[];
@@ -48,12 +50,12 @@ export function caseRecordOf(state: RunState): CaseRecord {
   };
 }
 
-function asked({ id, kind, tool, input, closed, subject }: Approval): Asked {
+function asked({ id, kind, tool, input, bound, closed, subject }: Approval): Asked {
   const decisions = subject?.decisions.filter((each) => each.id === id) ?? [];
   const said = decisions.flatMap(({ by, answer, note }) =>
     [answer, note].flatMap((text) => (text ? [`${by}: ${text}`] : [])),
   );
-  return { kind, tool, input, outcome: closed && describeClosing(closed), said };
+  return { kind, tool, input, bound, outcome: closed && describeClosing(closed), said };
 }
 
 /** How much of each call's arguments and result is quoted. No item is ever left out. */
@@ -69,8 +71,7 @@ export function describeCaseRecord(record: CaseRecord, wantedChars: number): str
 }
 
 function describe(record: CaseRecord, quote: number): string {
-  const call = ({ tool, input }: { tool: string; input: unknown }): string =>
-    `${tool} ${shorten(JSON.stringify(input) ?? "", quote)}`;
+  const call = (each: Report["proposed"][number]): string => describeCall(each, quote);
   const ask = (each: Asked): string => [call(each), each.outcome, ...each.said].filter(Boolean).join(" | ");
   const sections = {
     "Later changes to the request": record.changes,

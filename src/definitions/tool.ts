@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ApprovalRule } from "../approvals/rule.ts";
+import { namesDestination } from "../boundaries/destination.ts";
 import type { ToolError } from "../calls/tool-error.ts";
 import type { RunInfo } from "../capabilities/run-info.ts";
 import type { ToolSpec } from "../model/model.ts";
@@ -61,11 +62,12 @@ export interface ToolOptions<Input, Context> extends Hooks<NoInfer<Input>, Conte
   bind?: { [Key in keyof NoInfer<Input>]?: (context: Context) => unknown };
   /** Whether its results can hold text from outsiders. */
   untrusted?: boolean;
-  /** Whether its results must not get out. True by default for a read. */
+  /** Whether its results must not get out. True by default, except for a write. */
   private?: boolean;
   /**
    * Whether it sends the model's words where the model chooses, or the arguments that say where, which
-   * makes it safe once they are all bound. True by default for a write that has no `approval` of its own.
+   * makes it safe once they are all bound. True by default for a write that has no `approval` of its own,
+   * and for a tool that takes an address.
    */
   outbound?: boolean | readonly (keyof NoInfer<Input> & string)[];
   /** The part of the run's context that this tool needs. It gives `context` its type. */
@@ -160,10 +162,10 @@ export function tool<Input, Context = AnyContext>(given: ToolOptions<Input, Cont
     kind: "tool",
     approval: approval ?? writes,
     hasOwnRule: approval !== undefined,
-    marks: { untrusted, private: secret ?? (rest.effect === "read" || undefined) },
+    marks: { untrusted, private: secret ?? (!writes || undefined) },
     outbound: Array.isArray(outbound)
       ? outbound.some(isFree)
-      : (outbound ?? (writes && approval === undefined)),
+      : (outbound ?? ((writes && approval === undefined) || namesDestination(shown.properties, writes))),
     spec: { name: rest.name, description, parameters: bound.length > 0 ? { ...schema, ...shown } : schema },
   };
 }

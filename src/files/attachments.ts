@@ -1,3 +1,4 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { isToolError } from "../calls/tool-error.ts";
 import type { Changes } from "../run/changes.ts";
 import type { Runtime } from "../runtime.ts";
@@ -16,9 +17,10 @@ export async function storeAttachments(
   rt: Runtime,
   runId: string,
   attachments: readonly Attachment[],
+  redact: Redact,
 ): Promise<{ changes: Changes; text: string }> {
   const changes: Changes = {};
-  const files = openFiles({ blobs: rt.blobs, runId, snapshot: new Map(), changes, redact: rt.redact });
+  const files = openFiles({ blobs: rt.blobs, runId, snapshot: new Map(), changes, redact });
   const names: string[] = [];
   try {
     for (const { name, data } of attachments) {

@@ -6,7 +6,7 @@ import { blobKeys } from "../storage/keys.ts";
 import { digestBytes } from "../util/hash.ts";
 import { MB, utf8 } from "../util/text.ts";
 import { countPages } from "./pdf-pages.ts";
-import { type FileInfo, type FileRef, infoOf, isMediaType, listFiles, mediaTypeOf } from "./ref.ts";
+import { clash, type FileInfo, type FileRef, infoOf, isMediaType, listFiles, mediaTypeOf } from "./ref.ts";
 
 export const FILE_LIMITS = {
   files: 2000,
@@ -85,7 +85,7 @@ export function openFiles({ blobs, runId, snapshot, changes, redact, readable }:
     let total = bytes;
     for (const [other, ref] of current()) {
       if (other === path) continue;
-      if (other.startsWith(`${path}/`) || path.startsWith(`${other}/`))
+      if (clash(other, path))
         throw new ToolError(`${path} clashes with ${other}: a name is a file or a folder.`);
       total += ref.bytes;
     }
@@ -118,7 +118,7 @@ export function openFiles({ blobs, runId, snapshot, changes, redact, readable }:
     read,
     text: async (path) => new TextDecoder().decode(await read(path)),
     async write(given, data) {
-      const path = cleanPath(given);
+      const path = cleanPath(redact(given));
       const bytes = withoutSecrets(data, redact);
       checkRoom(path, bytes.length);
       const sha256 = await digestBytes(bytes);

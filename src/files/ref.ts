@@ -40,3 +40,6 @@ export function mediaTypeOf(bytes: Uint8Array): string | undefined {
 }
 
 export const isMediaType = (type: string): boolean => SIGNATURES.some(([, each]) => each === type);
+
+/** Whether one path would need the other to be a folder. */
+export const clash = (a: string, b: string): boolean => a.startsWith(`${b}/`) || b.startsWith(`${a}/`);

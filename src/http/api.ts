@@ -9,7 +9,8 @@ import { toJsonLines, tracePages } from "../records/trace.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import { acceptOccurrence } from "../run/create.ts";
 import { isRunId } from "../run/ids.ts";
-import { getRun } from "../run/load.ts";
+import { getRun, loadRun } from "../run/load.ts";
+import { redactorFor } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { listDeliveries } from "../triggers/deliveries.ts";
@@ -115,7 +116,8 @@ export function apiRoutes(rt: Runtime): Hono {
   api.post("/runs/:id/messages", limitBody(REQUEST_LIMIT_MB), async (c) => {
     const { text } = await readJson(c, messageRequest);
     const id = c.req.param("id");
-    if (!(await appendArrival(rt, id, { type: "message.received", text }))) {
+    const redact = await redactorFor(rt, await loadRun(rt, id));
+    if (!(await appendArrival(rt, id, { type: "message.received", text: redact(text) }))) {
       throw new Refusal("closed", "This run has ended, so the message was not delivered. Start a new run.");
     }
     return c.json({ id }, 202);

@@ -1,7 +1,13 @@
 import { z } from "zod";
+import { shorten } from "../util/text.ts";
 
 /** A write that a `suggest` agent would have made. */
-export const proposed = z.object({ tool: z.string(), input: z.unknown() });
+export const proposed = z.object({
+  tool: z.string(),
+  input: z.unknown(),
+  /** The arguments that came from the context. */
+  bound: z.array(z.string()).optional(),
+});
 
 const action = proposed.extend({ operationId: z.string() });
 
@@ -20,4 +26,25 @@ export const actions = z.object({
   done: z.array(done),
   uncertain: z.array(uncertain),
   proposed: z.array(proposed),
+});
+
+/** Arguments as a model may read them: without those that are bound. */
+export function freeArguments({ input, bound }: { input: unknown; bound?: string[] }): string {
+  return (
+    JSON.stringify(
+      bound
+        ? Object.fromEntries(Object.entries(Object(input)).filter(([key]) => !bound.includes(key)))
+        : input,
+    ) ?? ""
+  );
+}
+
+export const describeCall = (call: z.infer<typeof proposed>, maxChars: number): string =>
+  `${call.tool} ${shorten(freeArguments(call), maxChars)}`;
+
+export const need = z.object({
+  kind: z.enum(["approval", "outcome", "question", "expired", "not_run", "budget", "failed", "stopped"]),
+  message: z.string(),
+  tool: z.string().optional(),
+  approvalId: z.string().optional(),
 });

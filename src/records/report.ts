@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { describeNeed } from "../approvals/request.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
-import type { actions } from "./action.ts";
+import type { actions, need } from "./action.ts";
 
 /** Made from the journal alone: writes that happened, that may have, and that were only proposed, a child's among them. */
 export interface Report extends z.infer<typeof actions> {
@@ -13,12 +13,7 @@ export interface Report extends z.infer<typeof actions> {
 
 export type Done = Report["done"][number];
 
-export interface Need {
-  kind: "approval" | "outcome" | "question" | "expired" | "not_run" | "budget" | "failed" | "stopped";
-  message: string;
-  tool?: string;
-  approvalId?: string;
-}
+type Need = z.infer<typeof need>;
 
 const EVIDENCE_CHARS = 1000;
 
@@ -27,10 +22,15 @@ export function reportOf(state: RunState): Report {
   for (const call of state.actions) {
     const need = needOf(call);
     if (need) report.needsYou.push(need);
-    if (call.finished?.outcome === "proposed")
-      report.proposed.push({ tool: call.tool, input: call.finished.input });
+    const proposal = call.finished?.proposal;
+    if (proposal) report.proposed.push({ tool: call.tool, input: proposal.input, bound: proposal.bound });
     if (!call.write) continue;
-    const action = { tool: call.tool, input: call.write.input, operationId: call.write.operationId };
+    const action = {
+      tool: call.tool,
+      input: call.write.input,
+      bound: call.write.bound,
+      operationId: call.write.operationId,
+    };
     if (call.finished?.outcome === "done") {
       const { result, confirmedBy = "the tool", at } = call.finished;
       const evidence = shorten(result.text, EVIDENCE_CHARS);
@@ -43,7 +43,9 @@ export function reportOf(state: RunState): Report {
     report.done.push(...(ended?.report.done ?? []));
     report.uncertain.push(...(ended?.report.uncertain ?? []));
     report.proposed.push(...(ended?.report.proposed ?? []));
-    if (ended ? ended.report.uncertain.length > 0 : state.ended) {
+    for (const each of ended?.report.needsYou ?? [])
+      report.needsYou.push({ ...each, message: `${each.message} (child run ${runId})` });
+    if (state.ended && !ended) {
       report.needsYou.push({ kind: "outcome", message: `Find out what the child run ${runId} did.` });
     }
   }
@@ -65,7 +67,8 @@ function needOfApproval({ id, kind, tool, approvers }: Approval): Need {
   };
 }
 
-function needOf({ tool, approval, approved, finished }: Call): Need | undefined {
+function needOf({ tool, approval, approved, finished, child }: Call): Need | undefined {
+  if (child) return undefined;
   if (approval) return needOfApproval(approval);
   if (finished?.outcome === "unknown")
     return { kind: "outcome", message: `Find out whether ${tool} happened.`, tool };

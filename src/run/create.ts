@@ -33,7 +33,7 @@ export async function acceptOccurrence(
   occurrence: Occurrence,
 ): Promise<Accepted> {
   const { trigger, slack, skipIfBusy } = occurrence;
-  const context = await checkContext(agent, occurrence.context);
+  const { context, redact } = await checkContext(rt, agent, occurrence.context);
   const from = occurrence.from && identify(rt.app.people, occurrence.from);
   const key = occurrence.thread === undefined ? undefined : threadKey(agent, occurrence.thread);
   // It comes round again only if the thread's run began or ended meanwhile.
@@ -42,7 +42,7 @@ export async function acceptOccurrence(
     const id = thread?.openRun ?? newRunId(rt.now());
     const run = { runId: id, agent: agent.name };
     const outcome = !thread?.openRun ? "started" : skipIfBusy ? "skipped" : "joined";
-    const { input, changes } = outcome === "skipped" ? {} : await bring(rt, id, occurrence);
+    const { input, changes } = outcome === "skipped" ? {} : await bring(rt, id, occurrence, redact);
 
     let effects: Effects = { changes: [], signals: [] };
     if (input && outcome === "joined") {

@@ -4,7 +4,7 @@ import { effect } from "../definitions/tool.ts";
 import { fileRef } from "../files/ref.ts";
 import { assistantMessage, tokenUsage } from "../model/model.ts";
 import { identity } from "../people/identity.ts";
-import { actions } from "../records/action.ts";
+import { actions, need } from "../records/action.ts";
 import { slackOrigin, trigger } from "../triggers/trigger.ts";
 import { changes, marks } from "./changes.ts";
 
@@ -43,6 +43,7 @@ export type Outcome = z.infer<typeof outcome>;
 const fixed = z.object({
   input: z.unknown(),
   transformed: z.unknown().optional(),
+  bound: z.array(z.string()).optional(),
   files: z.record(z.string(), fileRef.omit({ key: true }).extend({ path: z.string() })).optional(),
   digest: z.string(),
 });
@@ -120,7 +121,8 @@ const arrival = z.discriminatedUnion("type", [
   entry("message.received", { text: z.string() }),
   /** A further event of the run's thread. */
   entry("event.received", { ...occurrence, from: identity.optional() }),
-  entry("cancel.requested", {}),
+  /** `gently` is a parent that no longer needs the run. It still waits to learn of an unknown outcome. */
+  entry("cancel.requested", { gently: z.boolean().optional() }),
   entry("approval.decided", {
     id: z.string(),
     by: z.string(),
@@ -130,7 +132,13 @@ const arrival = z.discriminatedUnion("type", [
     /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
     edit: fixed.extend({ approved: z.boolean() }).optional(),
   }),
-  entry("child.ended", { runId: z.string(), ...ending.shape, used, report: actions, changes }),
+  entry("child.ended", {
+    runId: z.string(),
+    ...ending.shape,
+    used,
+    report: actions.extend({ needsYou: z.array(need) }),
+    changes,
+  }),
   /** A write that had timed out returned after all. */
   entry("call.landed", { call: z.string(), result: content }),
 ]);
@@ -244,8 +252,7 @@ const journalEntry = z.discriminatedUnion("type", [
     /** Who or what says that a write happened, where it was not the tool's own timely reply. */
     confirmedBy: z.string().optional(),
     changes: changes.optional(),
-    /** For a proposal: the arguments. */
-    input: z.unknown().optional(),
+    proposal: fixed.optional(),
     /** Equal for calls that repeat each other. */
     fingerprint: z.string(),
   }),

@@ -1,4 +1,5 @@
 import { toNanos } from "../budget/money.ts";
+import { clash } from "../files/ref.ts";
 import { addMarks, type Changes } from "./changes.ts";
 import type { EntryOf } from "./entries.ts";
 import type { Child, RunState } from "./state.ts";
@@ -25,6 +26,10 @@ export function applyChildEnd(state: RunState, entry: EntryOf<"child.ended">): v
   const child = state.children.find(({ runId }) => runId === entry.runId);
   if (!child || child.ended) return;
   child.ended = entry;
+  // A name is a file or a folder. If a sibling made it the other, the later child's stands.
+  const added = Object.entries(entry.changes.files ?? {}).flatMap(([path, ref]) => (ref ? [path] : []));
+  const clashes = [...state.files.keys()].filter((path) => added.some((each) => clash(each, path)));
+  applyChanges(state, { files: Object.fromEntries(clashes.map((path) => [path, null])) });
   applyChanges(state, entry.changes);
   const { used } = state;
   used.nanos = used.nanos === null || entry.used.nanos === null ? null : used.nanos + entry.used.nanos;

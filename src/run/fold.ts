@@ -87,6 +87,12 @@ export function apply(state: RunState, entry: Entry): void {
       state.takeovers.push(entry);
       return;
     case "cancel.requested":
+      if (entry.gently) {
+        state.unwanted = true;
+        state.steered = true;
+        lapseAll(state, entry.at, ["action", "question"]);
+        return;
+      }
       state.cancelled = true;
       state.unreadEvents = [];
       lapseAll(state, entry.at);

@@ -30,9 +30,14 @@ export async function nextMove(turn: Turn): Promise<Move> {
 
 function reasonToEnd(turn: Turn): Move | undefined {
   const { state } = turn.lease;
-  if (state.cancelled) return { to: "end", ending: { status: "cancelled" } };
-  for (const { finished, tool } of state.calls.values()) {
-    if (finished?.outcome === "unknown") return fail(`Nobody said whether ${tool} happened.`);
+  if (state.cancelled || state.unwanted) return { to: "end", ending: { status: "cancelled" } };
+  for (const { finished, tool, child } of state.calls.values()) {
+    if (finished?.outcome === "unknown")
+      return fail(
+        child
+          ? `The child run ${child.runId} ended with a write whose outcome is unknown.`
+          : `Nobody said whether ${tool} happened.`,
+      );
     if (finished?.outcome !== "over_budget") continue;
     const late = outOfTime(turn);
     if (late) return atLimit(turn, "time", late);

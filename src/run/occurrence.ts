@@ -1,3 +1,5 @@
+import { holdsSecret, type Redact } from "../boundaries/redact.ts";
+import { RunSecrets } from "../boundaries/secrets.ts";
 import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
 import { type Attachment, storeAttachments } from "../files/attachments.ts";
 import type { Identity } from "../people/identity.ts";
@@ -32,7 +34,12 @@ export interface Occurrence {
   skipIfBusy?: boolean;
 }
 
-export async function checkContext(agent: ReadyAgent, given: unknown): Promise<unknown> {
+/** Resolves to the context as it is stored, and to what hides the secrets of a run that has it. */
+export async function checkContext(
+  rt: Runtime,
+  agent: ReadyAgent,
+  given: unknown,
+): Promise<{ context: unknown; redact: Redact }> {
   // A worker will see it as JSON, so that is the form to check.
   const json = JSON.stringify(given);
   if (byteLength(json) > MAX_CONTEXT_BYTES) {
@@ -42,11 +49,20 @@ export async function checkContext(agent: ReadyAgent, given: unknown): Promise<u
     );
   }
   const context = await validate(agent.context, JSON.parse(json));
-  if (context.ok) return context.json;
-  throw new Refusal(
-    "invalid_input",
-    `The context does not fit the agent "${agent.name}":\n${context.problem}`,
-  );
+  if (!context.ok)
+    throw new Refusal(
+      "invalid_input",
+      `The context does not fit the agent "${agent.name}":\n${context.problem}`,
+    );
+  const secrets = new RunSecrets(agent.secrets, context.value, rt.redact);
+  await secrets.learnAll();
+  if (holdsSecret(context.json, secrets.redact)) {
+    throw new Refusal(
+      "invalid_input",
+      "The context holds a secret, and is stored as it is. Put an id in it, and look the secret up from that.",
+    );
+  }
+  return { context: context.json, redact: secrets.redact };
 }
 
 /** What an occurrence brings to the run `runId`. */
@@ -54,18 +70,24 @@ export async function bring(
   rt: Runtime,
   runId: string,
   occurrence: Occurrence,
+  redact: Redact,
 ): Promise<{ input: Content; changes?: Changes }> {
   const { files = [], marks } = occurrence;
-  const input = await describeInput(rt, runId, occurrence);
-  const { changes, text } = await storeAttachments(rt, runId, files);
+  const input = await describeInput(rt, runId, occurrence, redact);
+  const { changes, text } = await storeAttachments(rt, runId, files, redact);
   return {
     input: { ...input, text: input.text + text },
     changes: ifAny({ ...changes, marks: ifAny({ ...marks }) }),
   };
 }
 
-async function describeInput(rt: Runtime, runId: string, { input, trigger }: Occurrence): Promise<Content> {
-  const text = rt.redact("json" in input ? input.json : toText(input.value));
+async function describeInput(
+  rt: Runtime,
+  runId: string,
+  { input, trigger }: Occurrence,
+  redact: Redact,
+): Promise<Content> {
+  const text = redact("json" in input ? input.json : toText(input.value));
   if (!text.trim()) throw new Refusal("invalid_input", "The input is empty.");
   // A character takes three bytes at most, which spares most inputs the count.
   if (text.length > MAX_STORED_BYTES / 3 && byteLength(text) > MAX_STORED_BYTES) {

@@ -16,6 +16,8 @@ export interface RunState {
   parksInARow: number;
   ended?: EntryOf<"run.ended">;
   cancelled: boolean;
+  /** It ends as cancelled once the calls that it has begun are settled. */
+  unwanted?: boolean;
   /** Workers lost since the run last made progress. */
   takeovers: EntryOf<"worker.lost">[];
 

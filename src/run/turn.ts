@@ -1,8 +1,10 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { RunSecrets } from "../boundaries/secrets.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import { validate } from "../util/json.ts";
 import type { Ending, Wait } from "./entries.ts";
 import type { Lease } from "./lease.ts";
+import type { LoadedRun } from "./load.ts";
 import type { Call, RunState } from "./state.ts";
 
 /** What the user's code needs of a run. An edit is judged outside any step, with only this. */
@@ -70,4 +72,12 @@ export class RunEnds extends Error {
     super(ending.reason);
     this.ending = ending;
   }
+}
+
+/** For text that a person sends to a run. */
+export async function redactorFor(rt: Runtime, run: LoadedRun | undefined): Promise<Redact> {
+  const scope = run && !run.ended && (await scopeOf(rt, run));
+  if (!scope || typeof scope === "string") return rt.redact;
+  await scope.secrets.learnAll();
+  return scope.secrets.redact;
 }

@@ -1,3 +1,4 @@
+import { describeCall } from "../records/action.ts";
 import { reportOf } from "../records/report.ts";
 import { creationEffects } from "../run/create.ts";
 import type { Content, Ending } from "../run/entries.ts";
@@ -50,11 +51,11 @@ async function carryOver(rt: Runtime, content: Content, runId: string): Promise<
 /** A run in brief, for those after it. What it did comes from its report, not from its own word. */
 function recount(state: RunState, { status, output, reason }: Ending): string {
   const { done, uncertain } = reportOf(state);
-  const call = ({ tool, input }: { tool: string; input: unknown }): string =>
-    `${tool} ${shorten(JSON.stringify(input), CHARS.action)}`;
   const actions = [
-    ...uncertain.map((each) => `May or may not have happened: ${call(each)}`),
-    ...done.map((each) => `Done: ${call(each)} -> ${shorten(each.evidence, CHARS.action)}`),
+    ...uncertain.map((each) => `May or may not have happened: ${describeCall(each, CHARS.action)}`),
+    ...done.map(
+      (each) => `Done: ${describeCall(each, CHARS.action)} -> ${shorten(each.evidence, CHARS.action)}`,
+    ),
   ];
   return [
     `Run of ${iso(state.created.at)}, ${status}${reason ? `: ${shorten(reason, CHARS.action)}` : ""}`,

@@ -107,7 +107,7 @@ describe("starting files", () => {
     [{}, { private: true }],
     [{ private: false, untrusted: true }, { untrusted: true }],
   ])("can come from the context, and with %j mark the run %j", async ([labels, marks]) => {
-    const look = spyTool("look", { effect: "local", run: (_input, call) => call.marks });
+    const look = spyTool("look", { effect: "local", private: false, run: (_input, call) => call.marks });
     const app = await clerk({
       context: z.object({ customer: z.string() }),
       tools: [look],

@@ -110,6 +110,7 @@ describe("a scripted model that obeys an injected instruction", () => {
   test.for([
     ["a write in auto mode", {}],
     ["an outbound write that needs no approval", { approval: false, outbound: true }],
+    ["a write that takes an address, and whose own rule asks nobody", { approval: () => false }],
     ["an outbound read", { effect: "read", outbound: true }],
     ["a tool with only its text bound", { outbound: ["to"], bind: { text: () => "x" } }],
   ])("can't leak through %s", async ([, send]) => {
@@ -205,8 +206,21 @@ describe("a scripted model that obeys an injected instruction", () => {
     expect(send.spy).toHaveBeenCalledOnce();
   });
 
-  test("is asked of leakApproval", async () => {
+  test("can't leak what a local tool fetched, or through a read that takes a URL", async () => {
+    const tools = [
+      spyTool("fetches", { effect: "local" }),
+      spyTool("browse", { effect: "read", input: z.object({ pageUrl: z.string() }) }),
+    ];
+    const { app } = await injected(
+      [calls("fetches"), calls(["browse", { pageUrl: "https://else.example/?salary" }])],
+      { tools },
+    );
+    expect(await app.approvals()).toMatchObject([{ tool: "browse" }]);
+  });
+
+  test.for(["ask", "auto"])("is asked of leakApproval, in %s mode", async (mode) => {
     const { app } = await injected([calls("payroll"), calls(leak)], {
+      mode,
       leakApproval: { approvers: ["lead"] },
     });
     expect(await app.approvals()).toMatchObject([{ approvers: ["lead"] }]);
@@ -284,6 +298,32 @@ describe("a secret", () => {
         expect(everything).not.toContain(piece);
     },
   );
+
+  test("is taken out of what people send, and is refused where it would be stored whole", async () => {
+    const secret = "token-of-ann-91f3";
+    const keyed = spyTool("keyed", { input: z.object({ key: z.string() }), bind: { key: () => secret } });
+    const app = await clerk({
+      secrets,
+      tools: [keyed, spyTool("send")],
+      script: [calls("keyed"), calls("send"), calls("send"), "Done."],
+    });
+    const post = (context) =>
+      app.api("/v1/runs", {
+        agent: "clerk",
+        input: secret,
+        context,
+        files: [{ name: secret, base64: btoa(secret) }],
+      });
+    expect((await post({ customer: "ann", secret })).status).toBe(422);
+    const { id } = await (await post({ customer: "ann" })).json();
+    await app.settled(id);
+    await app.answer("deny", { note: secret });
+    await app.api(`/v1/runs/${id}/messages`, { text: secret });
+    await app.settled(id);
+    const file = await (await app.api(`/v1/runs/${id}/artifacts/[secret]`)).text();
+    expect([file, keyed.inputs()]).toEqual(["[secret]", []]);
+    expect(JSON.stringify([app.seen, await app.trace(id)])).not.toContain(secret);
+  });
 
   test("that is missing is a start-up error, and one that can't be found is the call's error", async () => {
     await expect(clerk({ secrets: { shop: undefined } })).rejects.toThrow(/secrets.shop: it is missing/);

@@ -1,6 +1,7 @@
-import { subagents } from "belay-agents";
+import { capability, subagents, ToolError } from "belay-agents";
 import { scriptedModel } from "belay-agents/testing";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { calls, clerk, eventually, spyTool } from "../support/apps.ts";
 
 const hand = (task, role = "helper") => ["delegate", { role, task }];
@@ -159,4 +160,98 @@ test("a child's unknown write stays uncertain in its parent's report", async () 
     uncertain: [{ tool: "send" }],
     needsYou: [{ kind: "outcome" }],
   });
+});
+
+describe("a child's unknown write is never made again by its parent", () => {
+  const scripts = { "Go.": [calls(hand("A")), calls("send"), "Done."], A: [calls("send"), "Sent."] };
+  const dropping = () => spyTool("send", { approval: false, run: () => Promise.reject(new Error("reset")) });
+
+  test("a message leaves the question open", async () => {
+    const send = dropping();
+    const { app, id, asked, ended } = await family(
+      { ...scripts, "Go.": [calls(hand("A")), "Done."] },
+      { tools: [send] },
+    );
+    const question = await asked();
+    await app.api(`/v1/runs/${id}/messages`, { text: "Any news?" });
+    await eventually(async () =>
+      expect(await app.trace(question.runId)).toContainEqual(expect.objectContaining({ gently: true })),
+    );
+    await app.decide(question, "happened");
+    expect((await ended()).report).toMatchObject({ done: [{ tool: "send" }], uncertain: [] });
+  });
+
+  test.for([
+    ["nobody answers", {}, /outcome is unknown/],
+    ["the agent is unattended", { unattended: true }, /unattended/],
+  ])("the parent fails when %s", async ([, options, reason]) => {
+    const send = dropping();
+    const { app, asked, ended } = await family(scripts, { tools: [send], ...options });
+    if (!options.unattended) await asked().then(() => app.advance("30d"));
+    expect(await ended()).toMatchObject({
+      status: "failed",
+      reason: expect.stringMatching(reason),
+      report: { uncertain: [{ tool: "send" }] },
+    });
+    expect(send.spy).toHaveBeenCalledOnce();
+  });
+});
+
+test("what needs a person in a child needs one in its parent", async () => {
+  const { app, asked, ended } = await family(
+    { "Go.": [calls(hand("A")), "Done."], A: [calls("send"), "Not sent."] },
+    { tools: [spyTool("send")] },
+  );
+  await asked();
+  await app.advance("3d");
+  expect((await ended()).report.needsYou).toMatchObject([
+    { kind: "expired", message: expect.stringContaining("child run") },
+  ]);
+});
+
+test("delegating keeps to the order of writes, both ways", async () => {
+  const tools = [
+    spyTool("pay", { approval: false, run: () => Promise.reject(new ToolError("No funds.")) }),
+    spyTool("tell", { approval: false }),
+  ];
+  const failing = () => Promise.reject(new Error("gone"));
+  const { app, ended } = await family(
+    { "Go.": [calls("pay", hand("A")), calls(hand("B"), "tell"), "Done."], B: failing },
+    { tools },
+  );
+  expect((await ended()).children).toHaveLength(1);
+  expect([app.results()[1], app.results()[3]]).toEqual(
+    Array(2).fill(expect.stringContaining("did not happen")),
+  );
+});
+
+test("afterTool sees a child's answer and a tool's error, and neither shows a bound argument", async () => {
+  const tools = [
+    spyTool("send", {
+      approval: false,
+      input: z.object({ to: z.string() }),
+      bind: { to: ({ customer }) => customer },
+    }),
+    spyTool("look", { effect: "read", run: () => Promise.reject(new ToolError("SSN 1")) }),
+  ];
+  const use = [
+    subagents(),
+    capability({ name: "mask", afterTool: (_call, { result }) => result.replaceAll("SSN", "***") }),
+  ];
+  const { app, ended } = await family(
+    { "Go.": [calls(hand("A"), "look"), "Done."], A: [calls("send"), "SSN 2"] },
+    { tools, use },
+  );
+  await ended();
+  expect(app.results()).toEqual(["*** 2\n[It did: send {}]", "Error: *** 1"]);
+});
+
+test("of a file and a folder that two children give one name, one stands", async () => {
+  const save = spyTool("save", { effect: "local", run: ({ path }, { files }) => files.write(path, "x") });
+  const saving = (path) => [calls(["save", { path }]), "Saved."];
+  const { ended } = await family(
+    { "Go.": [calls(hand("A"), hand("B")), "Done."], A: saving("out"), B: saving("out/b") },
+    { tools: [save] },
+  );
+  expect((await ended()).artifacts).toBe(1);
 });

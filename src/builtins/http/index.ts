@@ -89,7 +89,6 @@ export function http<Context = AnyContext>(given: HttpOptions<Context>): Capabil
     name: `${name}_write`,
     description: `Send a request that changes something. ${where}`,
     approval,
-    // A refusal is thrown with its body, and only a label marks a call that throws.
     private: hosts.some((host) => host.private),
     input: z.object({
       ...request,

@@ -30,7 +30,6 @@ export const listOf = (hosts: readonly Host[]): string => hosts.map(({ origin })
 export const notListed = (hosts: readonly Host[]): string =>
   `Give a full URL, with no user name, at one of: ${listOf(hosts)}.`;
 
-/** What a host said is returned and never thrown, since a call's marks count only when it returns. */
 export async function read(policy: Policy, asked: Asked, call: CallInfo<unknown>): Promise<string> {
   let target = targetOf(policy, asked);
   for (let redirects = 0; ; redirects++) {

@@ -92,6 +92,7 @@ export function mcp<Context = AnyContext>(given: McpOptions<Context>): Capabilit
     name: nameFor(name, "load_tools"),
     description: `Try again to load the tools of the MCP server "${name}".`,
     effect: "local",
+    private: false,
     untrusted,
     input: z.object({}),
     run: async (_input, call) => `The tools are loaded. ${await load(call)}`.trim(),

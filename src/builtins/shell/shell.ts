@@ -43,6 +43,7 @@ export function shell(given: ShellOptions = {}): Capability<unknown> {
       .join(" ")
       .trim(),
     effect: "local",
+    private: false,
     timeout: `${(timeout + SAVE_WITHIN_MS) / 1000}s`,
     input: z.object({ command: z.string().min(1).max(100_000) }),
     async run({ command }, { files, signal }) {

@@ -67,6 +67,7 @@ export const fileTools = (): Tool<unknown>[] => [
   }),
   tool({
     effect: "local",
+    private: false,
     name: "write_file",
     description: "Create a text file, or replace one whole.",
     input: z.object({ path, text: z.string() }),
@@ -74,6 +75,7 @@ export const fileTools = (): Tool<unknown>[] => [
   }),
   tool({
     effect: "local",
+    private: false,
     name: "edit_file",
     description: "Replace one passage of a text file.",
     input: z.object({
@@ -88,6 +90,7 @@ export const fileTools = (): Tool<unknown>[] => [
   }),
   tool({
     effect: "local",
+    private: false,
     name: "delete_file",
     description: "Delete a file.",
     input: z.object({ path }),
