@@ -1,7 +1,7 @@
 import { redactError } from "../boundaries/redact.ts";
 import { limitsOf } from "../budget/ask.ts";
 import { callUser } from "../capabilities/run-info.ts";
-import { Delegation, startChild } from "../children/delegate.ts";
+import { Delegation, delegate } from "../children/delegate.ts";
 import { changesWorld } from "../definitions/tool.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import { type Changes, ifAny } from "../run/changes.ts";
@@ -63,7 +63,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
       (signal) => run(turn, judged, signal, changes),
       lease.interrupted,
     );
-    if (result instanceof Delegation) return startChild(turn, call, result);
+    if (result instanceof Delegation) return delegate(turn, call, result);
     text = await resultText(turn, judged, result, changes);
     recordDone(turn, judged, await keepResult(turn, judged, text), changes);
   } catch (error) {

@@ -1,5 +1,6 @@
 import { roleOf } from "../children/role.ts";
 import type { Tool } from "../definitions/tool.ts";
+import { definitionOf } from "../done/definition.ts";
 import type { ToolSpec } from "../model/model.ts";
 import type { RunState } from "../run/state.ts";
 import { RunEnds, type Scope } from "../run/turn.ts";
@@ -68,6 +69,7 @@ export async function instructionsOf(scope: Scope): Promise<string> {
       parts.push(await evaluate(scope, (signal) => instructions(runInfo(scope, signal))));
   }
   if (agent.mode === "suggest") parts.push(SUGGESTING);
+  parts.push(definitionOf(scope)?.instructions ?? "");
   return parts.filter(Boolean).join("\n\n");
 }
 

@@ -7,7 +7,7 @@ import { type Report, reportOf } from "../records/report.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { Changes } from "../run/changes.ts";
 import type { EntryOf, NewEntry, Wait } from "../run/entries.ts";
-import type { Call, Child, RunState } from "../run/state.ts";
+import { type Call, type Child, isReviewer, type RunState } from "../run/state.ts";
 import { RunEnds, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { DAY } from "../util/duration.ts";
@@ -15,9 +15,8 @@ import { shorten } from "../util/text.ts";
 
 const MAX_ANSWER_CHARS = 30_000;
 
-/** A parent waits even for a child that it cancels: only the child knows what it did and spent. */
 export async function awaitChild(turn: Turn, call: Call, child: Child): Promise<NewEntry | Wait> {
-  const { rt, state, agent } = turn;
+  const { agent } = turn;
   const { ended } = child;
   if (ended) {
     if (agent.unattended && ended.reason?.startsWith(UNATTENDED))
@@ -27,7 +26,15 @@ export async function awaitChild(turn: Turn, call: Call, child: Child): Promise<
       ended.report.uncertain.length > 0 ? "unknown" : ended.status === "succeeded" ? "done" : "failed";
     return finishedEntry(call, outcome, { text: await checkedText(turn, call, describeEnd(ended)) });
   }
-  if (state.cancelled || state.steered)
+  return waitForChild(turn, child);
+}
+
+export const isCallingOffChildren = ({ cancelled, steered, children }: RunState): boolean =>
+  (cancelled || steered) && children.some(({ ended }) => !ended);
+
+/** A parent waits even for a child that it cancels: only the child knows what it did and spent. */
+export async function waitForChild({ rt, state }: Turn, child: Child): Promise<Wait> {
+  if (isCallingOffChildren(state))
     await appendArrival(rt, child.runId, { type: "cancel.requested", gently: !state.cancelled });
   return { for: "child", reason: `The ${child.role} is at work, as ${child.runId}.`, until: rt.now() + DAY };
 }
@@ -60,16 +67,17 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
   const { created, ended, used } = state;
   if (!created.parent || !ended) return;
   const { done, uncertain, proposed, needsYou } = reportOf(state);
-  const { status, output, reason } = ended;
+  const { status, output, result, reason } = ended;
   await appendArrival(rt, created.parent.runId, {
     type: "child.ended",
     runId: created.runId,
     status,
     output,
+    result,
     reason,
     used,
     report: { done, uncertain, proposed, needsYou },
-    changes: { marks: state.marks, files: changedFiles(state) },
+    changes: { marks: state.marks, files: isReviewer(state) ? undefined : changedFiles(state) },
   });
 }
 

@@ -32,7 +32,9 @@ export const roleOptions = options({
     .optional(),
 });
 
-export function roleOf({ agent, state }: Scope): z.infer<typeof roleOptions> | undefined {
+export type ReadyRole = z.infer<typeof roleOptions>;
+
+export function roleOf({ agent, state }: Scope): ReadyRole | undefined {
   const roleName = state.created.parent?.role;
   const role = agent.roles.find((each) => each.name === roleName);
   if (roleName !== undefined && !role) throw new Error(`the agent no longer has the role "${roleName}".`);

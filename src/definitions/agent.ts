@@ -4,6 +4,9 @@ import { READ_STORED } from "../calls/stored-text.ts";
 import { combine, type Harness, type HarnessOptions, harnessOptions } from "../capabilities/combine.ts";
 import { MAX_TOOLS } from "../capabilities/kit.ts";
 import { type ReportTo, reportTo } from "../channels/report-to.ts";
+import { reportBlocked } from "../done/blocked.ts";
+import { isReview } from "../done/check.ts";
+import { type Definition, type DoneOptions, defineDone, doneOptions } from "../done/definition.ts";
 import type { Model } from "../model/model.ts";
 import { modelOption } from "../model/option.ts";
 import { type TriggerDefinition, triggersOf } from "../triggers/listeners.ts";
@@ -12,7 +15,9 @@ import { checkOptions, checkUnique, name, options, zodSchema } from "./check.ts"
 import { SetupError } from "./setup-error.ts";
 import type { AnyContext, MaybePromise } from "./tool.ts";
 
-export interface AgentOptions<Context, ContextInput> extends HarnessOptions<NoInfer<Context>> {
+export interface AgentOptions<Context, ContextInput, Output = string>
+  extends HarnessOptions<NoInfer<Context>>,
+    DoneOptions<Output, NoInfer<Context>> {
   name: string;
   /** A model's name at OpenAI or `OPENAI_BASE_URL`, or `openai(name, options)`. */
   model: string | Model;
@@ -37,6 +42,7 @@ export interface Agent extends Harness {
   on: TriggerDefinition<unknown>[];
   context: z.ZodType;
   budget: Budget;
+  definitionOfDone?: Definition;
   reportTo?: z.infer<typeof reportTo>;
   concurrency?: number;
   throttle?: { runs: number; per: number };
@@ -55,6 +61,7 @@ const agentOptions = options({
     "give text, or a function of the context that returns text.",
   ),
   ...harnessOptions,
+  ...doneOptions,
   on: z.array(trigger).default([]),
   context: zodSchema.optional(),
   budget,
@@ -67,11 +74,19 @@ const agentOptions = options({
 });
 
 /** Defines an agent: a model, what it may do, what starts it and what it may spend. */
-export function agent<Context = AnyContext, ContextInput = AnyContext>(
-  given: AgentOptions<Context, ContextInput>,
+export function agent<Context = AnyContext, ContextInput = AnyContext, Output = string>(
+  given: AgentOptions<Context, ContextInput, Output>,
 ): Agent {
   const parsed = checkOptions("agent", agentOptions, given);
-  const checked = { ...parsed, ...combine(parsed.name, parsed) };
+  const checked = {
+    ...parsed,
+    ...combine(parsed.name, parsed),
+    definitionOfDone: defineDone(parsed.name, parsed),
+  };
+  if (checked.definitionOfDone) {
+    checked.tools = [...new Set([...checked.tools, reportBlocked])];
+    checked.roles.push(...checked.definitionOfDone.checks.filter(isReview).map(({ role }) => role));
+  }
   const wrong = (problem: string): SetupError => new SetupError(`agent "${checked.name}": ${problem}`);
   const toolNames = checked.tools.map((each) => each.name);
   checkUnique(`agent "${checked.name}": the tool name`, toolNames);

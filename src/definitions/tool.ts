@@ -7,8 +7,8 @@ import type { ToolSpec } from "../model/model.ts";
 import type { Marks } from "../run/changes.ts";
 import type { Preview } from "../run/entries.ts";
 import { type Duration, duration } from "../util/duration.ts";
-import { describeError } from "../util/text.ts";
 import { checkOptions, fn, name, options, zodSchema } from "./check.ts";
+import { jsonSchemaOf } from "./json-schema.ts";
 import { SetupError } from "./setup-error.ts";
 
 export const effect = z.enum(["read", "local", "idempotent", "write"]);
@@ -171,14 +171,9 @@ export function tool<Input, Context = AnyContext>(given: ToolOptions<Input, Cont
 }
 
 function parametersOf(toolName: string, input: z.ZodType): ToolSpec["parameters"] {
-  const wrong = (problem: string): SetupError => new SetupError(`tool "${toolName}": input: ${problem}`);
-  let schema: z.core.JSONSchema.BaseSchema;
-  try {
-    schema = z.toJSONSchema(input, { io: "input" });
-  } catch (error) {
-    throw wrong(`${describeError(error)}. A model writes JSON: for a date, say, use z.iso.datetime().`);
-  }
-  if (schema.type !== "object") throw wrong("models take only an object. Wrap it: z.object({ value: ... }).");
-  const { $schema: _dialect, ...parameters } = schema;
-  return parameters;
+  const subject = `tool "${toolName}": input`;
+  const schema = jsonSchemaOf(subject, input);
+  if (schema.type !== "object")
+    throw new SetupError(`${subject}: models take only an object. Wrap it: z.object({ value: ... }).`);
+  return schema;
 }

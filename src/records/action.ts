@@ -43,7 +43,17 @@ export const describeCall = (call: z.infer<typeof proposed>, maxChars: number): 
   `${call.tool} ${shorten(freeArguments(call), maxChars)}`;
 
 export const need = z.object({
-  kind: z.enum(["approval", "outcome", "question", "expired", "not_run", "budget", "failed", "stopped"]),
+  kind: z.enum([
+    "approval",
+    "outcome",
+    "question",
+    "expired",
+    "not_run",
+    "budget",
+    "blocked",
+    "failed",
+    "stopped",
+  ]),
   message: z.string(),
   tool: z.string().optional(),
   approvalId: z.string().optional(),

@@ -7,8 +7,17 @@ import type { actions, need } from "./action.ts";
 /** Made from the journal alone: writes that happened, that may have, and that were only proposed, a child's among them. */
 export interface Report extends z.infer<typeof actions> {
   needsYou: Need[];
-  /** Empty: nothing checks a run's result beyond its writes. */
-  checks: never[];
+  checks: CheckResult[];
+  /** What the checks come to, in a sentence. */
+  checked: string;
+}
+
+export interface CheckResult {
+  name: string;
+  status: "pending" | "passed" | "failed";
+  /** What is wrong, and when the check last ran. */
+  problem?: string;
+  at?: string;
 }
 
 export type Done = Report["done"][number];
@@ -18,7 +27,15 @@ type Need = z.infer<typeof need>;
 const EVIDENCE_CHARS = 1000;
 
 export function reportOf(state: RunState): Report {
-  const report: Report = { done: [], uncertain: [], proposed: [], needsYou: [], checks: [] };
+  const checks = state.checks.map(resultOf);
+  const report: Report = {
+    done: [],
+    uncertain: [],
+    proposed: [],
+    needsYou: [],
+    checks,
+    checked: sumUp(checks),
+  };
   for (const call of state.actions) {
     const need = needOf(call);
     if (need) report.needsYou.push(need);
@@ -53,9 +70,19 @@ export function reportOf(state: RunState): Report {
   if (budgetAsk && !budgetAsk.closed) report.needsYou.push(needOfApproval(budgetAsk));
   if (parked?.for === "budget") report.needsYou.push({ kind: "budget", message: parked.reason });
   if (ended?.status === "failed" || ended?.status === "stopped") {
-    report.needsYou.push({ kind: ended.status, message: ended.reason ?? "" });
+    report.needsYou.push({ kind: ended.lacking ? "blocked" : ended.status, message: ended.reason ?? "" });
   }
   return report;
+}
+
+function resultOf({ name, problem, at }: RunState["checks"][number]): CheckResult {
+  if (at === undefined) return { name, status: "pending" };
+  return { name, status: problem ? "failed" : "passed", problem, at: iso(at) };
+}
+
+function sumUp(checks: CheckResult[]): string {
+  if (checks.every(({ status }) => status === "pending")) return "Nothing was checked.";
+  return `Checks passed: ${checks.filter(({ status }) => status === "passed").length} of ${checks.length}.`;
 }
 
 function needOfApproval({ id, kind, tool, approvers }: Approval): Need {

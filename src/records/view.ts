@@ -12,8 +12,8 @@ export interface RunView {
   id: string;
   agent: string;
   status: RunStatus;
-  /** The model's answer. */
-  output: string | null;
+  /** The model's answer: text, or JSON that fits the agent's `output`. */
+  output: unknown;
   /** Why the run failed or was stopped. */
   reason: string | null;
   waiting: { for: Wait["for"]; reason: string; until: string } | null;
@@ -46,7 +46,7 @@ export function viewOf(state: RunState): RunView {
     id: created.runId,
     agent: created.agent,
     status: ended?.status ?? (parked ? "waiting" : state.begun ? "running" : "queued"),
-    output: ended?.output ?? null,
+    output: outputOf(ended),
     reason: ended?.reason ?? null,
     waiting: parked ? { for: parked.for, reason: parked.reason, until: iso(parked.until) } : null,
     usage: { usd: nanos === null ? null : fromNanos(nanos), ...used },
@@ -62,6 +62,15 @@ export function viewOf(state: RunState): RunView {
     createdAt: iso(created.at),
     endedAt: ended ? iso(ended.at) : null,
   };
+}
+
+export const outputOf = (ending?: Ending): unknown =>
+  ending?.result === undefined ? (ending?.output ?? null) : ending.result;
+
+/** A run's output for a person to read. */
+export function outputText({ output }: RunView): string {
+  if (output === null) return "";
+  return typeof output === "string" ? output : JSON.stringify(output, null, 2);
 }
 
 export function shownOf({ values }: RunState): Record<string, unknown> {

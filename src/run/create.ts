@@ -160,7 +160,10 @@ export function creationEffects(
 ): Effects {
   const now = rt.now();
   const { runId, agent, thread } = created;
-  const items = [{ type: "run.created", ...created } as const, ...arrivals].map((entry) =>
+  const checks = created.parent
+    ? undefined
+    : rt.agents.get(agent)?.definitionOfDone?.checks.map(({ name }) => name);
+  const items = [{ type: "run.created", ...created, checks } as const, ...arrivals].map((entry) =>
     JSON.stringify(stamp(entry, now)),
   );
   const wake: Signal = { kind: "run", runId, agent, first: true, dedupeId: firstWakeId(runId, now) };

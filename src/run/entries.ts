@@ -112,7 +112,11 @@ export type Wait = z.infer<typeof wait>;
 const ending = z.object({
   status: z.enum(["succeeded", "failed", "stopped", "cancelled"]),
   output: z.string().optional(),
+  /** The typed result, of which `output` is then the JSON text. */
+  result: z.unknown().optional(),
   reason: z.string().optional(),
+  /** What a run that failed as blocked did not have. */
+  lacking: z.string().optional(),
 });
 export type Ending = z.infer<typeof ending>;
 
@@ -150,13 +154,15 @@ const journalEntry = z.discriminatedUnion("type", [
     agent: z.string(),
     ...occurrence,
     requester: identity.optional(),
+    /** The names of the agent's checks. */
+    checks: z.array(z.string()).optional(),
     /** A digest of the thread's key, and what its earlier runs did. */
     thread: z.string().optional(),
     earlier: z.array(z.string()).optional(),
     parent: z
       .object({
         runId: z.string(),
-        call: z.string(),
+        call: z.string().optional(),
         role: z.string(),
         depth: z.number(),
         grant,
@@ -176,7 +182,18 @@ const journalEntry = z.discriminatedUnion("type", [
   entry("hook.ran", { hook: z.string(), text: z.string().optional(), changes: changes.optional() }),
   /** `text` replaces all of the transcript but the input and the last `keep` messages. */
   entry("context.compacted", { keep: z.number(), text: z.string() }),
-  entry("child.started", { call: z.string(), runId: z.string(), role: z.string(), grant }),
+  /** Without a `call`, it reviews the model's answer. */
+  entry("child.started", { call: z.string().optional(), runId: z.string(), role: z.string(), grant }),
+
+  /** An answer with a `misfit` was not checked. With `feedback`, it goes back to the model. */
+  entry("answer.judged", {
+    misfit: z.string().optional(),
+    result: z.unknown().optional(),
+    checks: z.array(z.object({ name: z.string(), problem: z.string().optional() })).optional(),
+    marks: marks.optional(),
+    ms: z.number(),
+    feedback: z.string().optional(),
+  }),
 
   entry("model.warned", { text: z.string() }),
   /** The reservation: the most that the request can cost. */

@@ -2,6 +2,7 @@ import type { AssistantMessage } from "../model/model.ts";
 import type { Entry, EntryOf } from "./entries.ts";
 import { lapse } from "./fold-approvals.ts";
 import { applyChanges } from "./fold-changes.ts";
+import { applyReviewer } from "./fold-done.ts";
 import { type Call, type RunState, say } from "./state.ts";
 
 type CallEntry = Extract<Entry, { type: `call.${string}` | "child.started" }>;
@@ -23,7 +24,11 @@ export function newCall(id: string, proposed: AssistantMessage["calls"][number])
 }
 
 export function applyToCall(state: RunState, entry: CallEntry): void {
-  const call = state.calls.get(entry.call);
+  if (entry.type === "child.started" && entry.call === undefined) {
+    applyReviewer(state, entry);
+    return;
+  }
+  const call = state.calls.get(entry.call ?? "");
   // A late reply can arrive after its call was settled in another way.
   if (!call || call.finished) return;
 

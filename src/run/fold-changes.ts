@@ -4,7 +4,8 @@ import { addMarks, type Changes } from "./changes.ts";
 import type { EntryOf } from "./entries.ts";
 import type { Child, RunState } from "./state.ts";
 
-export function applyChanges(state: RunState, { state: values, files, notes, marks }: Changes = {}): void {
+export function applyChanges(state: RunState, changes: Changes = {}): void {
+  const { state: values, files, notes, marks, lacking } = changes;
   for (const [key, value] of Object.entries(values ?? {})) {
     state.values.set(key, value);
     state.valuesVersion++;
@@ -20,6 +21,7 @@ export function applyChanges(state: RunState, { state: values, files, notes, mar
   }
   if (notes) state.notes.push(...notes);
   if (marks) state.marks = addMarks(state.marks, marks);
+  if (lacking) state.conclusion = { status: "failed", reason: `Blocked: ${lacking}`, lacking };
 }
 
 export function applyChildEnd(state: RunState, entry: EntryOf<"child.ended">): void {

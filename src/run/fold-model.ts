@@ -2,6 +2,7 @@ import { toNanos } from "../budget/money.ts";
 import { MINUTE } from "../util/duration.ts";
 import type { EntryOf } from "./entries.ts";
 import { newCall } from "./fold-calls.ts";
+import { reopenChecks } from "./fold-done.ts";
 import { type RunState, say } from "./state.ts";
 
 /** Then the main model gets another try. */
@@ -17,6 +18,7 @@ export function applyRequest(state: RunState, request: EntryOf<"model.requested"
   state.used.turns++;
   state.busy.calls++;
   if (request.purpose) return;
+  reopenChecks(state);
   if (state.steered || state.unreadEvents.length > 0) state.staleTurns = 0;
   if (state.conclusion && (state.steered || state.unreadEvents.length > 0))
     say(state, { role: "user", text: NOT_DELIVERED });

@@ -4,6 +4,7 @@ import { type Entry, type EntryOf, isArrival } from "./entries.ts";
 import { applyToApproval, lapseAll } from "./fold-approvals.ts";
 import { applyToCall } from "./fold-calls.ts";
 import { applyChanges, applyChildEnd, chargeGrant } from "./fold-changes.ts";
+import { applyVerdict } from "./fold-done.ts";
 import { applyCompaction, applyFault, applyReply, applyRequest } from "./fold-model.ts";
 import { type RunState, type Said, say } from "./state.ts";
 
@@ -41,7 +42,10 @@ export function fold(entries: readonly Entry[]): RunState {
     marks: {},
     hooksRun: new Set(),
     children: [],
+    reviewers: [],
     recalled: false,
+    checks: (created.checks ?? []).map((name) => ({ name })),
+    repairs: 0,
     discarded: [],
     warned: false,
     calls: new Map(),
@@ -127,6 +131,9 @@ export function apply(state: RunState, entry: Entry): void {
       return;
     case "child.ended":
       applyChildEnd(state, entry);
+      return;
+    case "answer.judged":
+      applyVerdict(state, entry);
       return;
     case "model.warned":
       state.messages.push({ role: "user", text: entry.text });

@@ -1,6 +1,9 @@
 import { atLimit, limitsOf, outOfCalls, outOfTime } from "../budget/ask.ts";
 import { workOnCalls } from "../calls/schedule.ts";
 import { beforeModelHooks } from "../capabilities/hooks.ts";
+import { isCallingOffChildren } from "../children/family.ts";
+import { judgeAnswer } from "../done/judge.ts";
+import { awaitReviewers } from "../done/review.ts";
 import { recallSlackThread } from "../threads/recall.ts";
 import { askModel } from "./ask-model.ts";
 import type { RunState } from "./state.ts";
@@ -13,9 +16,11 @@ const MAX_DISCARDED = 3;
 /** The agent loop: finish the calls, end if there is reason to, else ask the model. */
 export async function nextMove(turn: Turn): Promise<Move> {
   const { state } = turn.lease;
+  // A child can be cancelled only once its start is stored.
+  if (isCallingOffChildren(state) && (await turn.lease.commit()) !== "applied") return LOOK;
   if (state.unfinishedCalls > 0) return workOnCalls(turn);
-  const ending = reasonToEnd(turn);
-  if (ending) return ending;
+  const end = (await awaitReviewers(turn)) ?? reasonToEnd(turn);
+  if (end) return end.to === "end" && end.ending.status === "succeeded" ? judgeAnswer(turn, end.ending) : end;
   if (state.outage && state.outage.retryAt > turn.rt.now()) {
     return { to: "park", wait: { for: "model", reason: state.outage.cause, until: state.outage.retryAt } };
   }
@@ -44,10 +49,12 @@ function reasonToEnd(turn: Turn): Move | undefined {
     if (state.used.toolCalls >= limitsOf(turn).toolCalls) return atLimit(turn, "toolCalls", outOfCalls(turn));
   }
   // A message that came during the last reply makes that reply an answer to an older request.
-  const unread = state.inbox.length > 0;
-  if (state.conclusion && !(unread && state.conclusion.status === "succeeded")) {
-    return { to: "end", ending: state.conclusion };
-  }
+  const { conclusion } = state;
+  const isOutdated =
+    conclusion?.status === "succeeded"
+      ? state.inbox.length > 0
+      : conclusion?.lacking && (state.steered || state.unreadEvents.length > 0);
+  if (conclusion && !isOutdated) return { to: "end", ending: conclusion };
   if (state.staleTurns >= STALE_TURNS.stop && !state.steered) {
     return stop(`The model went in circles: it kept repeating ${toolsCalled(state)} after a warning.`);
   }

@@ -49,6 +49,12 @@ export interface RunState {
   fallbackUntil: number;
   /** How the model's last reply or fault would end the run. */
   conclusion?: Ending;
+  /** What became of the model's last answer, until it is asked again. */
+  verdict?: EntryOf<"answer.judged">;
+  /** One without `at` has yet to run. */
+  checks: { name: string; problem?: string; at?: number }[];
+  /** Answers that went back to the model. */
+  repairs: number;
   /** Replies in a row that could not be used. */
   discarded: ("cut_off" | "empty")[];
   /** A call that cost more than was reserved, after which no reservation can be trusted. */
@@ -74,6 +80,8 @@ export interface RunState {
   marks: Marks;
   hooksRun: Set<string>;
   children: Child[];
+  /** Those of them that review the model's last answer. */
+  reviewers: Child[];
 
   /** The calls of the latest reply. */
   calls: Map<string, Call>;
@@ -106,6 +114,9 @@ export function say(state: RunState, message: Said): void {
 export interface Child extends EntryOf<"child.started"> {
   ended?: EntryOf<"child.ended">;
 }
+
+export const isReviewer = ({ created: { parent } }: RunState): boolean =>
+  !!parent && parent.call === undefined;
 
 export interface Approval extends EntryOf<"approval.requested"> {
   subject?: Call;

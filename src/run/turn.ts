@@ -42,7 +42,7 @@ export interface Turn extends Scope {
   lease: Lease;
   startedAt: number;
   /** What this step has done last, if anything. */
-  did?: "model call" | "tool calls";
+  did?: "model call" | "tool calls" | "checks";
   /** Calls that could run but for those ahead of them. */
   passedGate: WeakSet<Call>;
   /** What is left of the daily budget, once it has refused a reservation in this step. */

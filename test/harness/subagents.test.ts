@@ -255,3 +255,23 @@ test("of a file and a folder that two children give one name, one stands", async
   );
   expect((await ended()).artifacts).toBe(1);
 });
+
+test.for([
+  ["cancel", {}, "cancelled"],
+  ["messages", { text: "Never mind." }, "succeeded"],
+])("a POST to /%s just as a child is being started reaches that child", async ([route, body, status]) => {
+  const handOver = spyTool("hand_over", {
+    effect: "read",
+    async run(_input, call) {
+      await app.api(`/v1/runs/${call.runId}/${route}`, body);
+      return call.delegate("helper", "Pay.");
+    },
+  });
+  const pay = spyTool("pay");
+  const { app, id, ended } = await family(
+    { "Go.": [calls("hand_over"), "Done."], "Pay.": [calls("pay")] },
+    { tools: [handOver, pay] },
+  );
+  expect(await ended()).toMatchObject({ status, children: [{ status: "cancelled" }] });
+  expect(await (await app.api(`/v1/runs/${id}/trace`)).text()).not.toContain("worker.lost");
+});

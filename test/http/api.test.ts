@@ -131,6 +131,7 @@ test("the report holds what the journal shows, not what the model claims", async
     proposed: [],
     needsYou: [],
     checks: [],
+    checked: "Nothing was checked.",
   });
 });
 

@@ -57,3 +57,22 @@ agent({ ...base, budget: { time: "soon" } });
 
 // @ts-expect-error: the input has no such field
 tool({ name: "t", description: "T.", input: z.object({ usd: z.number() }), run: ({ eur }) => eur });
+
+agent({
+  ...base,
+  context,
+  output: z.object({ usd: z.number() }),
+  done: [
+    {
+      name: "typed",
+      run(output, run) {
+        expectTypeOf(output).toEqualTypeOf<{ usd: number }>();
+        expectTypeOf(run.context.since).toEqualTypeOf<Date>();
+        return true;
+      },
+    },
+    { name: "reviewed", review: "It is fair." },
+  ],
+});
+
+agent({ ...base, done: [{ name: "text", run: (answer) => answer.includes("RF-") }] });

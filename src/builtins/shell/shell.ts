@@ -2,9 +2,10 @@ import { z } from "zod";
 import { type Capability, capability } from "../../capabilities/capability.ts";
 import { checkOptions, options } from "../../definitions/check.ts";
 import { tool } from "../../definitions/tool.ts";
+import type { CodeCheck } from "../../done/check.ts";
 import { type Duration, duration, MINUTE } from "../../util/duration.ts";
 import { justBash } from "./just-bash.ts";
-import type { Sandbox } from "./sandbox.ts";
+import type { CommandResult, Sandbox } from "./sandbox.ts";
 
 export type { CommandOptions, CommandResult, Sandbox } from "./sandbox.ts";
 export { justBash };
@@ -18,6 +19,7 @@ export interface ShellOptions {
 
 /** For each of stdout and stderr. */
 const MAX_OUTPUT_CHARS = 20_000;
+const MAX_CHECK_CHARS = 1800;
 const SAVE_WITHIN_MS = MINUTE;
 
 const shellOptions = options({
@@ -47,22 +49,46 @@ export function shell(given: ShellOptions = {}): Capability<unknown> {
     timeout: `${(timeout + SAVE_WITHIN_MS) / 1000}s`,
     input: z.object({ command: z.string().min(1).max(100_000) }),
     async run({ command }, { files, signal }) {
-      const { stdout, stderr, exitCode } = await sandbox.run(command, { files, signal, timeoutMs: timeout });
-      const parts = [
-        bothEnds(stdout),
-        stderr && `[stderr]\n${bothEnds(stderr)}`,
-        exitCode !== 0 && `[exit code ${exitCode}]`,
-      ];
-      return parts.filter(Boolean).join("\n") || "[no output]";
+      return describeResult(
+        await sandbox.run(command, { files, signal, timeoutMs: timeout }),
+        MAX_OUTPUT_CHARS,
+      );
     },
   });
   return capability<unknown>({ name: "shell", tools: [bash] });
 }
 
-function bothEnds(printed: string): string {
+/** A check for an agent's `done`: the command exits with 0 on the run's files. What it changes is not kept. */
+export function commandCheck(
+  name: string,
+  command: string,
+  given: ShellOptions = {},
+): CodeCheck<unknown, unknown> {
+  const { sandbox, timeout } = checkOptions("commandCheck", shellOptions, given);
+  return {
+    name,
+    private: false,
+    timeout: `${(timeout + SAVE_WITHIN_MS) / 1000}s`,
+    async run(_output, { files, signal }) {
+      const result = await sandbox.run(command, { files, signal, timeoutMs: timeout });
+      return result.exitCode === 0 || describeResult(result, MAX_CHECK_CHARS);
+    },
+  };
+}
+
+function describeResult({ stdout, stderr, exitCode }: CommandResult, maxChars: number): string {
+  const parts = [
+    bothEnds(stdout, maxChars),
+    stderr && `[stderr]\n${bothEnds(stderr, maxChars)}`,
+    exitCode !== 0 && `[exit code ${exitCode}]`,
+  ];
+  return parts.filter(Boolean).join("\n") || "[no output]";
+}
+
+function bothEnds(printed: string, maxChars: number): string {
   const output = printed.replace(/\n$/, "");
-  const leftOut = output.length - MAX_OUTPUT_CHARS;
+  const leftOut = output.length - maxChars;
   if (leftOut <= 0) return output;
-  const [start, end] = [output.slice(0, MAX_OUTPUT_CHARS / 2), output.slice(-MAX_OUTPUT_CHARS / 2)];
+  const [start, end] = [output.slice(0, maxChars / 2), output.slice(-maxChars / 2)];
   return `${start}\n[${leftOut} characters are left out. Send the output to a file to keep it all.]\n${end}`.toWellFormed();
 }

@@ -2,7 +2,7 @@ import type { Question } from "../../approvals/ask-person.ts";
 import type { ApprovalView } from "../../approvals/view.ts";
 import { describeBudget, titleOf, titleOfRun, utcTime } from "../../approvals/wording.ts";
 import { formatUsd } from "../../budget/money.ts";
-import type { RunView } from "../../records/view.ts";
+import { outputText, type RunView } from "../../records/view.ts";
 import { shorten } from "../../util/text.ts";
 import type { Outgoing } from "../channel.ts";
 import type { Letter, Quote } from "./letter.ts";
@@ -79,7 +79,7 @@ export function reportLetter(run: RunView): Letter {
   return {
     subject: tagged(title, run.id),
     title,
-    lead: `Writes done: ${done.length}.${uncertain.length > 0 ? ` Uncertain: ${uncertain.length}.` : ""}`,
+    lead: `Writes done: ${done.length}.${uncertain.length > 0 ? ` Uncertain: ${uncertain.length}.` : ""} ${run.report.checked}`,
     quotes: [
       { heading: "Why", text: run.reason },
       { heading: "Needs you", text: needs.join("\n") },
@@ -88,7 +88,7 @@ export function reportLetter(run: RunView): Letter {
         text: uncertain.map((each) => call(each, each.cause)).join("\n"),
         exact: true,
       },
-      { heading: "The agent says", text: run.output },
+      { heading: "The agent says", text: outputText(run) },
       { heading: "Done", text: done.map((each) => call(each, each.evidence)).join("\n"), exact: true },
     ],
     footer: `Turns: ${turns}. Tool calls: ${toolCalls}. Cost: ${usd === null ? "unknown" : formatUsd(usd)}. (${run.id})`,

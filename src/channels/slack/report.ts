@@ -1,5 +1,5 @@
 import { titleOfRun } from "../../approvals/wording.ts";
-import type { RunView } from "../../records/view.ts";
+import { outputText, type RunView } from "../../records/view.ts";
 import {
   bold,
   clip,
@@ -20,7 +20,8 @@ const MAX_PIECES = 10;
 const ITEM_SIZE = 600;
 
 export function reportMessages(run: RunView): Message[] {
-  const { id, status, output, reason, report } = run;
+  const { id, status, reason, report } = run;
+  const output = outputText(run);
   const title = titleOfRun(run);
   const where = `GET /v1/runs/${id} has it all.`;
   const call = ({ tool, input }: { tool: string; input: unknown }): string =>
@@ -28,7 +29,7 @@ export function reportMessages(run: RunView): Message[] {
   const paragraphs = [
     ...(status === "succeeded" && output ? [] : [line(bold(title))]),
     ...prose(reason ?? "", where),
-    ...prose(output ?? "", where),
+    ...prose(output, where),
     ...section(
       "Done",
       report.done.map((each) =>
@@ -44,7 +45,11 @@ export function reportMessages(run: RunView): Message[] {
     ...section(
       "Needs a person",
       // The reason is above already.
-      report.needsYou.filter(({ kind }) => kind !== status).map(({ message }) => message),
+      report.needsYou.map(({ message }) => message).filter((message) => message !== reason),
+    ),
+    ...section(
+      "Checks",
+      report.checks.map((check) => `${check.name}: ${check.status}`),
     ),
     line(`Run ${id}`),
   ];

@@ -1,4 +1,5 @@
 import { alertOnce } from "../../channels/routes.ts";
+import { outputOf } from "../../records/view.ts";
 import type { Ending } from "../../run/entries.ts";
 import type { RunState } from "../../run/state.ts";
 import type { Runtime } from "../../runtime.ts";
@@ -15,8 +16,8 @@ export interface RunFinished {
   runId: string;
   agent: string;
   status: Ending["status"];
-  /** The model's answer. If `truncated`, the whole is at `GET /v1/runs/:id`. */
-  output: string | null;
+  /** The run's output. If `truncated`, it is the start of its text, and the whole is at `GET /v1/runs/:id`. */
+  output: unknown;
   truncated: boolean;
   /** Why the run failed or was stopped. */
   reason: string | null;
@@ -36,14 +37,15 @@ export async function announceFinish(rt: Runtime, { created, ended, marks }: Run
   // A child's parent speaks for it.
   if (!ended || created.parent) return true;
   const { runId, agent, trigger } = created;
-  const { status, output, reason } = ended;
+  const { status, output = "", reason } = ended;
+  const truncated = output.length > MAX_CHARS.output;
   const data: RunFinished = {
     app: rt.app.name,
     runId,
     agent,
     status,
-    output: output === undefined ? null : shorten(output, MAX_CHARS.output),
-    truncated: (output?.length ?? 0) > MAX_CHARS.output,
+    output: truncated ? shorten(output, MAX_CHARS.output) : outputOf(ended),
+    truncated,
     reason: reason === undefined ? null : shorten(reason, MAX_CHARS.reason),
     trigger,
   };

@@ -1,0 +1,105 @@
+import { workspace } from "belay-agents";
+import { expect, test } from "vitest";
+import { calls, clerk, eventually, never, spyTool } from "../support/apps.ts";
+
+const PASS = '{"passed": true}';
+const isReview = ({ instructions }) => instructions.includes("Polite.");
+
+async function reviewed({ worker = () => "Done.", reviewer, ...options }) {
+  const app = await clerk({
+    done: [{ name: "tone", review: "Polite." }],
+    script: (turn) => (isReview(turn) ? reviewer(turn) : worker(turn)),
+    ...options,
+  });
+  const id = await app.start();
+  const ended = () =>
+    eventually(async () => {
+      const run = await app.view(id);
+      expect(run.endedAt).not.toBeNull();
+      return run;
+    });
+  return { app, id, ended };
+}
+
+test("a reviewer gets the facts and no transcript, and each answer gets a new one", async () => {
+  const replies = [{ text: "My private thoughts.", ...calls("send") }, "Go away.", "Thank you."];
+  const { app, ended } = await reviewed({
+    tools: [spyTool("send", { approval: false }), spyTool("look", { effect: "read" })],
+    worker: ({ turn }) => replies[turn - 1],
+    reviewer: ({ input }) => (input.includes("Thank you.") ? PASS : '{"passed": false, "problem": "Rude."}'),
+  });
+  expect(await ended()).toMatchObject({
+    status: "succeeded",
+    output: "Thank you.",
+    usage: { turns: 5 },
+    children: [{ role: 'reviewer of "tone"' }, { status: "succeeded" }],
+    report: { checks: [{ name: "tone", status: "passed" }] },
+  });
+  const [first] = app.seen.filter(isReview);
+  expect(JSON.parse(first.input)).toEqual({
+    request: "Go.",
+    record: expect.stringContaining("send {} -> send ok"),
+    answer: "Go away.",
+  });
+  expect(first.messages).toHaveLength(1);
+  expect(app.seen[3].messages.at(-1).text).toContain('"tone" failed: Rude.');
+});
+
+test("a reviewer reads the files, but can't write to the world or change the work", async () => {
+  const send = spyTool("send", { approval: false });
+  const tamper = calls(["read_file", { path: "a.txt" }], ["delete_file", { path: "a.txt" }], "send");
+  const { app, ended } = await reviewed({
+    use: [workspace({ files: { "a.txt": "hello" } })],
+    tools: [send],
+    done: [{ name: "tone", review: "Polite.", tools: ["send", "read_file", "delete_file"] }],
+    reviewer: ({ turn }) => (turn === 1 ? tamper : PASS),
+  });
+  expect(await ended()).toMatchObject({ status: "succeeded", artifacts: 1 });
+  expect(app.results()[0]).toContain("hello");
+  expect(send.spy).not.toHaveBeenCalled();
+});
+
+test.for([
+  ["gives no verdict", {}, /could not be run.*ended as failed/],
+  ["can't be paid for", { budget: { turns: 2 } }, /could not be run.*budget/],
+])("a reviewer that %s has not passed", async ([, options, problem]) => {
+  const { ended } = await reviewed({ reviewer: () => "Looks fine!", repairs: 0, ...options });
+  expect(await ended()).toMatchObject({
+    status: "failed",
+    report: { checks: [{ status: "failed", problem: expect.stringMatching(problem) }] },
+  });
+});
+
+test("reviewers that never finish stay within the run's budget together", async () => {
+  const { app, ended } = await reviewed({
+    tools: [spyTool("look", { effect: "read" })],
+    done: ["a", "b"].map((name) => ({ name, review: "Polite." })),
+    budget: { turns: 12 },
+    reviewer: ({ turn }) => calls(["look", { turn }]),
+  });
+  const run = await ended();
+  expect(run.status).not.toBe("succeeded");
+  expect(run.usage.turns).toBe(app.seen.length);
+  expect(run.usage.turns).toBeLessThanOrEqual(12);
+});
+
+test("a cancel reaches the reviewer", async () => {
+  const look = spyTool("look", { effect: "read", run: never });
+  const { app, id, ended } = await reviewed({ tools: [look], reviewer: () => calls("look") });
+  await eventually(() => expect(look.spy).toHaveBeenCalled());
+  await app.api(`/v1/runs/${id}/cancel`, {});
+  expect(await ended()).toMatchObject({ status: "cancelled", children: [{ status: "cancelled" }] });
+}, 20_000);
+
+test("a reviewer's pass does not count for a later answer", async () => {
+  const { app, id, ended } = await reviewed({
+    repairs: 0,
+    worker: ({ turn }) => (turn === 1 ? "Thank you." : "Go away."),
+    async reviewer({ input }) {
+      if (input.includes("Go away.")) return '{"passed": false}';
+      await app.api(`/v1/runs/${id}/messages`, { text: "Be brief." });
+      return PASS;
+    },
+  });
+  expect(await ended()).toMatchObject({ status: "failed", children: [{}, { status: "succeeded" }] });
+});
