@@ -64,6 +64,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
       lease.interrupted,
     );
     if (result instanceof Delegation) return delegate(turn, call, result);
+    if (tool.blocksRun) changes.lacking = turn.secrets.redact(String(result));
     text = await resultText(turn, judged, result, changes);
     recordDone(turn, judged, await keepResult(turn, judged, text), changes);
   } catch (error) {

@@ -1,5 +1,6 @@
 import { type Changes, ifAny } from "../run/changes.ts";
 import type { Ending } from "../run/entries.ts";
+import { isReviewer } from "../run/state.ts";
 import { RunEnds, type Scope, type Turn } from "../run/turn.ts";
 import { StorageError } from "../storage/store.ts";
 import { MINUTE } from "../util/duration.ts";
@@ -35,6 +36,8 @@ async function runHooks(turn: Turn, hook: HookName, invoke: Invoke): Promise<voi
         : new Error(`${capability.name}'s ${hook}: ${describeError(error)}`);
     }
   }
+  // A reviewer must see the files as the work left them.
+  if (isReviewer(turn.state)) changes.files = undefined;
   turn.lease.record({
     type: "hook.ran",
     hook,

@@ -2,7 +2,7 @@ import { roleOf } from "../children/role.ts";
 import type { Tool } from "../definitions/tool.ts";
 import { definitionOf } from "../done/definition.ts";
 import type { ToolSpec } from "../model/model.ts";
-import type { RunState } from "../run/state.ts";
+import { isReviewer, type RunState } from "../run/state.ts";
 import { RunEnds, type Scope } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
@@ -63,7 +63,8 @@ export async function instructionsOf(scope: Scope): Promise<string> {
   const { agent, context } = scope;
   const own = roleOf(scope)?.instructions ?? agent.instructions;
   const parts = [typeof own === "string" ? own : await evaluate(scope, () => own(context))];
-  for (const { instructions } of agent.use) {
+  // Those of capabilities say how to do the work, which is not a reviewer's task.
+  for (const { instructions } of isReviewer(scope.state) ? [] : agent.use) {
     if (typeof instructions === "string") parts.push(instructions);
     else if (instructions)
       parts.push(await evaluate(scope, (signal) => instructions(runInfo(scope, signal))));

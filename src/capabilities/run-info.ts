@@ -5,7 +5,7 @@ import type { Identity } from "../people/identity.ts";
 import { addMarks, type Changes, type Marks } from "../run/changes.ts";
 import type { Scope } from "../run/turn.ts";
 import type { SharedStore } from "../storage/scoped-store.ts";
-import { KB, shorten } from "../util/text.ts";
+import { KB } from "../util/text.ts";
 import { withTimeout } from "../util/time.ts";
 
 /** What tools and hooks know of their run. Its changes count only when `run`, or a hook, returns. */
@@ -28,8 +28,6 @@ export interface RunInfo<Context = Record<string, unknown>> {
   state: { get(key: string): unknown; set(key: string, value: unknown, options?: { shown?: boolean }): void };
   /** Adds to the case record, which outlasts compaction. */
   note(text: string): void;
-  /** Ends the run as blocked, once the turn's calls are over. `lacking` tells a person what to supply. */
-  block(lacking: string): void;
   /** What the run has seen so far. */
   marks: Marks;
   mark(marks: Marks): void;
@@ -41,7 +39,6 @@ export interface RunInfo<Context = Record<string, unknown>> {
 
 const MAX_STATE_CHARS = 512 * KB;
 const MAX_NOTES_CHARS = 20_000;
-const MAX_LACKING_CHARS = 2000;
 
 export function runInfo(
   scope: Scope,
@@ -80,9 +77,6 @@ export function runInfo(
       if ([...state.notes, ...notes].join("").length > MAX_NOTES_CHARS)
         throw new ToolError(`The notes are full, at ${MAX_NOTES_CHARS} characters.`);
       changes.notes = notes;
-    },
-    block(lacking) {
-      changes.lacking = shorten(redact(lacking.trim()), MAX_LACKING_CHARS) || "no reason was given.";
     },
     get marks() {
       return addMarks(state.marks, changes.marks);

@@ -1,5 +1,6 @@
 import { isUndone } from "../calls/finish.ts";
 import { ToolError } from "../calls/tool-error.ts";
+import { newRunId } from "../run/ids.ts";
 import type { Call } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
 import { startChild } from "./start.ts";
@@ -42,6 +43,8 @@ export function delegate(turn: Turn, call: Call, { role: roleName, task }: Deleg
   const siblings = turnCalls.filter(
     (each) => each.tool === call.tool && !each.finished && !each.child,
   ).length;
-  if (!startChild(turn, { role, task, call: call.id, siblings }))
+  if (
+    !startChild(turn, { runId: newRunId(turn.rt.now()), role, task: { text: task }, call: call.id, siblings })
+  )
     throw new ToolError("Too little of the run's budget is left to share. Do this yourself, or finish.");
 }

@@ -3,14 +3,17 @@ import { fromNanos, toNanos } from "../budget/money.ts";
 import { READ_STORED } from "../calls/stored-text.ts";
 import { kitOf } from "../capabilities/kit.ts";
 import type { Tool } from "../definitions/tool.ts";
+import type { MediaRef } from "../run/changes.ts";
 import { creationEffects } from "../run/create.ts";
-import { newRunId } from "../run/ids.ts";
+import type { Content } from "../run/entries.ts";
 import type { Turn } from "../run/turn.ts";
 import type { ReadyRole } from "./role.ts";
 
 interface Assignment {
+  runId: string;
   role: ReadyRole;
-  task: string;
+  task: Content;
+  media?: MediaRef[];
   /** The call that it answers. A reviewer has none. */
   call?: string;
   /** The children that have yet to start, this one among them. */
@@ -19,7 +22,8 @@ interface Assignment {
 }
 
 /** Reserves a share of the run's budget, and creates the child, in the next commit. False if too little is left. */
-export function startChild(turn: Turn, { role, task, call, siblings, allows }: Assignment): boolean {
+export function startChild(turn: Turn, assignment: Assignment): boolean {
+  const { runId: child, role, task, media, call, siblings, allows } = assignment;
   const { rt, runId, agent, lease, state } = turn;
   const { created, used } = state;
 
@@ -30,21 +34,22 @@ export function startChild(turn: Turn, { role, task, call, siblings, allows }: A
   const { usd, turns, toolCalls } = role.budget ?? {};
   const grant = {
     usd: fromNanos(share(toNanos(limits.usd) - (used.nanos ?? 0), usd && toNanos(usd))),
-    turns: share(limits.turns - used.turns, turns),
+    // A parent needs no turn after a review that passes, so a reviewer may have its last.
+    turns: Math.max(share(limits.turns - used.turns, turns), call ? 0 : 1),
     toolCalls: share(limits.toolCalls - used.toolCalls, toolCalls),
   };
   if (grant.turns < 1) return false;
 
   const isGiven = (tool: Tool<unknown>): boolean =>
     tool.name === READ_STORED || ((role.tools?.includes(tool.name) ?? true) && (allows?.(tool) ?? true));
-  const child = newRunId(rt.now());
+
   lease.record(
     { type: "child.started", call, runId: child, role: role.name, grant },
     creationEffects(rt, {
       runId: child,
       agent: agent.name,
       trigger: { kind: "parent", runId },
-      input: { text: turn.secrets.redact(task) },
+      input: { ...task, text: turn.secrets.redact(task.text) },
       context: created.context,
       requester: created.requester,
       slack: created.slack,
@@ -58,7 +63,7 @@ export function startChild(turn: Turn, { role, task, call, siblings, allows }: A
         thread: created.thread ?? created.parent?.thread,
         steerers: state.requesters,
       },
-      changes: { marks: state.marks, files: Object.fromEntries(state.files) },
+      changes: { media, marks: state.marks, files: Object.fromEntries(state.files) },
     }),
   );
   return true;

@@ -95,6 +95,8 @@ export interface Tool<Context = AnyContext> extends Hooks<unknown, Context> {
   outbound: boolean;
   /** Its approval is a question, and the answer its result. */
   isQuestion?: boolean;
+  /** Its result is what the run lacks, and can't go on without. */
+  blocksRun?: boolean;
   timeout?: number;
   rateLimit?: { calls: number; per: number; key?: (context: Context) => string };
 }

@@ -8,8 +8,7 @@ import { type Duration, duration } from "../util/duration.ts";
 import { reviewerInstructions } from "./reviewer.ts";
 
 /** What a check knows of its run. It can write files to work with, but they are not kept. */
-export interface CheckInfo<Context = AnyContext>
-  extends Omit<RunInfo<Context>, "note" | "block" | "role" | "depth"> {
+export interface CheckInfo<Context = AnyContext> extends Omit<RunInfo<Context>, "note" | "role" | "depth"> {
   /** What the journal says that the run did. */
   report: Report;
 }
@@ -35,7 +34,11 @@ export interface Review extends Pick<Role, "tools" | "model" | "budget"> {
 /** One part of what "done" means. */
 export type DoneCheck<Output = string, Context = AnyContext> = CodeCheck<Output, Context> | Review;
 
-export const COULD_NOT_RUN = "It could not be run, which says nothing of the work:";
+/** What a check said, or why it could say nothing. */
+export interface Word {
+  said?: unknown;
+  fault?: string;
+}
 
 const name = z.string("say in a few words what it checks.").trim().min(1).max(200);
 

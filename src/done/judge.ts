@@ -1,6 +1,9 @@
 import { redactJson } from "../boundaries/redact.ts";
+import { atLimit, outOfTime } from "../budget/ask.ts";
+import { reportOf } from "../records/report.ts";
 import { addMarks, ifAny, type Marks } from "../run/changes.ts";
 import type { Ending, EntryOf } from "../run/entries.ts";
+import type { RunState } from "../run/state.ts";
 import { LOOK, type Move, NEXT_STEP, type Turn } from "../run/turn.ts";
 import type { Validated } from "../util/json.ts";
 import { shorten } from "../util/text.ts";
@@ -20,28 +23,37 @@ export async function judgeAnswer(turn: Turn, claim: Ending): Promise<Move> {
   if (!definition) return { to: "end", ending: claim };
   if (state.verdict) return { to: "end", ending: endingAfter(state.verdict, claim) };
   const { output, checks, repairs } = definition;
-  // Checks take time, so the answer is stored first, and they get a step of their own.
-  if (turn.did && checks.length > 0) return NEXT_STEP;
+  if (checks.length > 0) {
+    // Checks take time, so the answer is stored first, and they get a step of their own.
+    if (turn.did) return NEXT_STEP;
+    const late = outOfTime(turn);
+    if (late) return atLimit(turn, "time", late);
+  }
   // Users' code runs only under the lease.
   if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
 
   await turn.secrets.learnAll();
+  const startedAt = rt.now();
   const answer = claim.output ?? "";
   const read: Validated = output
-    ? await readOutput(output, answer)
+    ? await readOutput(turn, output, answer)
     : { ok: true, json: answer, value: answer };
   // Reviewers go first, so that the real system is looked at last.
-  if (read.ok && startReviewers(turn, checks.filter(isReview), answer)) return LOOK;
+  const reviewing = read.ok && (await startReviewers(turn, checks.filter(isReview), answer));
+  if (reviewing) return reviewing;
 
-  const startedAt = rt.now();
   const findings = await examine(turn, definition, read);
-  const problems = listProblems(findings);
+  if (lease.interrupted.aborted) {
+    // What was cut short is no verdict. The commit learns of the cancel, or that the lease is gone.
+    await lease.commit();
+    return LOOK;
+  }
   if (checks.length > 0) turn.did = "checks";
   lease.record({
     type: "answer.judged",
     ...findings,
     ms: Math.max(0, rt.now() - startedAt),
-    feedback: problems && state.repairs < repairs ? feedbackOn(problems) : undefined,
+    feedback: state.repairs < repairs ? feedbackOn(findings, state) : undefined,
   });
   return LOOK;
 }
@@ -49,12 +61,12 @@ export async function judgeAnswer(turn: Turn, claim: Ending): Promise<Move> {
 async function examine(turn: Turn, { output, checks }: Definition, read: Validated): Promise<Findings> {
   const { redact } = turn.secrets;
   if (!read.ok) return { misfit: shorten(redact(read.problem), MAX_PROBLEM_CHARS) };
-  // Copied first, so that no check can change the result.
-  const result = output && redactJson("transformed" in read ? read.transformed : read.json, redact);
-  const found = await Promise.all(checks.map((check) => runCheck(turn, check, read.value)));
+  const value = async (): Promise<unknown> =>
+    output ? output.parseAsync(structuredClone(read.json)) : read.value;
+  const found = await Promise.all(checks.map((check) => runCheck(turn, check, value)));
   return {
-    result,
-    checks: found.map(({ name, problem }) => ({ name, problem })),
+    result: output && redactJson("transformed" in read ? read.transformed : read.json, redact),
+    checks: found.map(({ marks: _marks, ...finding }) => finding),
     marks: ifAny(found.reduce<Marks>((all, { marks }) => addMarks(all, marks), {})),
   };
 }
@@ -66,8 +78,14 @@ function listProblems({ misfit, checks = [] }: Findings): string {
     .join("\n");
 }
 
-const feedbackOn = (problems: string): string =>
-  `Your answer was not accepted.\n${problems}\nPut that right and answer again, without repeating any write that is already done.`;
+function feedbackOn(findings: Findings, state: RunState): string | undefined {
+  // Told only that a check is down, a model could take its writes for lost and make them again.
+  const hasWritten = reportOf(state).done.length > 0;
+  const checks = findings.checks?.filter(({ inconclusive }) => !(inconclusive && hasWritten));
+  const problems = listProblems({ ...findings, checks });
+  if (!problems) return undefined;
+  return `Your answer was not accepted.\n${problems}\nPut that right and answer again, without repeating any write that is already done.`;
+}
 
 /** A claim that did not hold is kept from `output`, so that nobody is sent it as the result. */
 function endingAfter(verdict: Verdict, claim: Ending): Ending {

@@ -1,12 +1,16 @@
 import type { z } from "zod";
+import { callUser } from "../capabilities/run-info.ts";
+import type { Turn } from "../run/turn.ts";
+import { MINUTE } from "../util/duration.ts";
 import { parseJson, type Validated, validate } from "../util/json.ts";
 import { describeError } from "../util/text.ts";
 
 /** Models put JSON in a Markdown fence even when told not to. */
 const FENCED = /^```(?:json)?([\s\S]*)```$/i;
+const SCHEMA_TIMEOUT_MS = MINUTE;
 
 /** Reads a model's final answer as the agent's typed result. */
-export async function readOutput(schema: z.ZodType, answer: string): Promise<Validated> {
+export async function readOutput(turn: Turn, schema: z.ZodType, answer: string): Promise<Validated> {
   const text = answer.trim();
   let json: unknown;
   try {
@@ -14,5 +18,9 @@ export async function readOutput(schema: z.ZodType, answer: string): Promise<Val
   } catch (error) {
     return { ok: false, problem: `It is not JSON: ${describeError(error)}` };
   }
-  return validate(schema, json);
+  try {
+    return await callUser(turn, SCHEMA_TIMEOUT_MS, () => validate(schema, json), turn.lease.interrupted);
+  } catch (error) {
+    return { ok: false, problem: describeError(error) };
+  }
 }

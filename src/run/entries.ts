@@ -189,7 +189,11 @@ const journalEntry = z.discriminatedUnion("type", [
   entry("answer.judged", {
     misfit: z.string().optional(),
     result: z.unknown().optional(),
-    checks: z.array(z.object({ name: z.string(), problem: z.string().optional() })).optional(),
+    checks: z
+      .array(
+        z.object({ name: z.string(), problem: z.string().optional(), inconclusive: z.boolean().optional() }),
+      )
+      .optional(),
     marks: marks.optional(),
     ms: z.number(),
     feedback: z.string().optional(),

@@ -43,7 +43,7 @@ export function fold(entries: readonly Entry[]): RunState {
     hooksRun: new Set(),
     children: [],
     reviewers: [],
-    recalled: false,
+
     checks: (created.checks ?? []).map((name) => ({ name })),
     repairs: 0,
     discarded: [],
@@ -109,7 +109,7 @@ export function apply(state: RunState, entry: Entry): void {
       return;
     case "thread.recalled":
       state.messages.push({ role: "user", text: entry.text });
-      state.recalled = true;
+      state.recalled = entry.text;
       return;
     case "approval.requested":
     case "approval.decided":

@@ -39,7 +39,8 @@ export interface RunState {
   requesters: Identity[];
   /** Where in Slack the run was spoken to. */
   origins: SlackOrigin[];
-  recalled: boolean;
+  /** The Slack thread's earlier messages. */
+  recalled?: string;
   /** The model request that is under way. */
   request?: EntryOf<"model.requested">;
   /** The provider's last count of tokens, and how many messages it covered. */

@@ -1,12 +1,12 @@
 import { describeCall } from "../records/action.ts";
 import { reportOf } from "../records/report.ts";
+import { carryOver } from "../run/carry-over.ts";
 import { creationEffects } from "../run/create.ts";
-import type { Content, Ending } from "../run/entries.ts";
+import type { Ending } from "../run/entries.ts";
 import { newRunId } from "../run/ids.ts";
-import { type Effects, patiently } from "../run/lease.ts";
+import type { Effects } from "../run/lease.ts";
 import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
-import { blobKeys } from "../storage/keys.ts";
 import { iso, shorten } from "../util/text.ts";
 import { releaseThread } from "./thread.ts";
 
@@ -36,16 +36,6 @@ export async function handOnThread(rt: Runtime, state: RunState, ending: Ending)
     { runId, agent, trigger, input, changes, context, requester: from, slack, thread, earlier: history },
     rest,
   );
-}
-
-/** A run can read only its own stored texts. */
-async function carryOver(rt: Runtime, content: Content, runId: string): Promise<Content> {
-  const { stored } = content;
-  const bytes = stored && (await patiently(rt, () => rt.blobs.get(stored.key)));
-  if (!bytes) return content;
-  const key = blobKeys.stored(runId, stored.key.slice(stored.key.lastIndexOf("/") + 1));
-  await patiently(rt, () => rt.blobs.put(key, bytes));
-  return { ...content, stored: { ...stored, key } };
 }
 
 /** A run in brief, for those after it. What it did comes from its report, not from its own word. */

@@ -13,7 +13,7 @@ export async function recallSlackThread({ rt, lease }: Turn): Promise<Move | und
   const { created, recalled, parksInARow } = lease.state;
   const { slack } = rt;
   const { channel, threadTs, ts } = created.slack ?? {};
-  if (recalled || created.parent || !slack || !channel || !threadTs || !ts || threadTs === ts)
+  if (recalled !== undefined || created.parent || !slack || !channel || !threadTs || !ts || threadTs === ts)
     return undefined;
   let text: string;
   try {

@@ -63,7 +63,7 @@ test.for([
 ])("a check that %s has not passed", async ([, run, problem]) => {
   const done = [
     { name: "sound", run: () => true },
-    { name: "odd", run, timeout: "50ms" },
+    { name: "odd", run, timeout: run === never ? "50ms" : "1m" },
   ];
   const app = await clerk({ done, repairs: 0 });
   expect(await app.go()).toMatchObject({
@@ -135,7 +135,10 @@ test("a cancel interrupts a check", async () => {
   const id = await app.start();
   await eventually(() => expect(run).toHaveBeenCalled());
   await app.api(`/v1/runs/${id}/cancel`, {});
-  expect((await app.settled(id)).status).toBe("cancelled");
+  expect(await app.settled(id)).toMatchObject({
+    status: "cancelled",
+    report: { checks: [{ status: "pending" }] },
+  });
 }, 20_000);
 
 test.for([
@@ -238,16 +241,58 @@ describe("a blocked agent", () => {
   );
 
   test("goes on if a message came meanwhile", async () => {
-    const open = spyTool("open", {
+    const ask = spyTool("ask", {
       effect: "read",
-      async run(_input, call) {
-        call.block("The password.");
-        await app.api(`/v1/runs/${call.runId}/messages`, { text: "Use the other account." });
-      },
+      run: (_input, { runId }) =>
+        app.api(`/v1/runs/${runId}/messages`, { text: "Use the other account." }).then(() => "ok"),
     });
-    const app = await clerk({ tools: [open], script: [calls("open"), "Done."] });
+    const script = [calls(["report_blocked", { lacking: "The password." }], "ask"), "Done."];
+    const app = await clerk({ tools: [reportBlocked, ask], script });
     expect((await app.go()).status).toBe("succeeded");
   });
+});
+
+test.for([
+  [1, "succeeded"],
+  [3, "failed"],
+])(
+  "a check that throws %i times after a write leaves the run %s, and the model is not asked",
+  async ([times, status]) => {
+    const { pay } = ledger();
+    const run = vi.fn(() => run.mock.calls.length > times || Promise.reject(new Error("503")));
+    const app = await clerk({
+      tools: [pay],
+      done: [{ name: "c", run }],
+      script: [calls("pay"), "Paid.", calls("pay"), "Paid."],
+    });
+    expect(await app.go()).toMatchObject({ status, usage: { turns: 2 } });
+    expect(pay.spy).toHaveBeenCalledTimes(1);
+  },
+);
+
+test("a file that a check misses goes back to the model, also after a write", async () => {
+  const app = await clerk({
+    use: [workspace()],
+    tools: [ledger().pay],
+    done: [{ name: "letter", run: async (_answer, { files }) => (await files.read("a.md")).length > 0 }],
+    script: [calls("pay"), "Done.", calls(["write_file", { path: "a.md", text: "Hi" }]), "Done."],
+  });
+  expect((await app.go()).status).toBe("succeeded");
+});
+
+test("no check can change what another sees", async () => {
+  const done = [
+    { name: "meddles", run: (list) => list.pop() < 0 },
+    { name: "positive", run: (list) => list.every((each) => each > 0) },
+  ];
+  const app = await clerk({ output: z.array(z.number()), done, repairs: 0, script: ["[1, -5]"] });
+  expect((await app.go()).report.checks).toMatchObject([{ status: "passed" }, { status: "failed" }]);
+});
+
+test("an answer that makes the schema throw goes back to the model", async () => {
+  const output = z.string().transform((text) => new URL(text).href);
+  const app = await clerk({ output, script: ['"nowhere"', '"https://shop.example"'] });
+  expect((await app.go()).output).toBe("https://shop.example/");
 });
 
 test.for([

@@ -1,17 +1,17 @@
-import { workspace } from "belay-agents";
+import { askPerson, capability, plan, workspace } from "belay-agents";
 import { expect, test } from "vitest";
 import { calls, clerk, eventually, never, spyTool } from "../support/apps.ts";
 
 const PASS = '{"passed": true}';
 const isReview = ({ instructions }) => instructions.includes("Polite.");
 
-async function reviewed({ worker = () => "Done.", reviewer, ...options }) {
+async function reviewed({ worker = () => "Done.", reviewer, input = "Go.", ...options }) {
   const app = await clerk({
     done: [{ name: "tone", review: "Polite." }],
     script: (turn) => (isReview(turn) ? reviewer(turn) : worker(turn)),
     ...options,
   });
-  const id = await app.start();
+  const { id } = await (await app.api("/v1/runs", { agent: "clerk", input })).json();
   const ended = () =>
     eventually(async () => {
       const run = await app.view(id);
@@ -59,15 +59,57 @@ test("a reviewer reads the files, but can't write to the world or change the wor
   expect(send.spy).not.toHaveBeenCalled();
 });
 
-test.for([
-  ["gives no verdict", {}, /could not be run.*ended as failed/],
-  ["can't be paid for", { budget: { turns: 2 } }, /could not be run.*budget/],
-])("a reviewer that %s has not passed", async ([, options, problem]) => {
-  const { ended } = await reviewed({ reviewer: () => "Looks fine!", repairs: 0, ...options });
+test("a reviewer that gives no verdict has not passed", async () => {
+  const { ended } = await reviewed({ reviewer: () => "Looks fine!", repairs: 0 });
   expect(await ended()).toMatchObject({
     status: "failed",
-    report: { checks: [{ status: "failed", problem: expect.stringMatching(problem) }] },
+    report: { checks: [{ status: "failed", problem: expect.stringMatching(/could not be run.*failed/) }] },
   });
+});
+
+test.for([
+  [1, "stopped"],
+  [2, "succeeded"],
+])("with %i turns for the answer and its review, the run ends as %s", async ([turns, status]) => {
+  const { ended } = await reviewed({ reviewer: () => PASS, budget: { turns } });
+  expect(await ended()).toMatchObject({ status, usage: { turns } });
+});
+
+test("a review that can't be paid for can ask for more budget", async () => {
+  const { app, id, ended } = await reviewed({ reviewer: () => PASS, budget: { turns: 1, ask: true } });
+  await app.settled(id);
+  await app.answer("approve");
+  expect(await ended()).toMatchObject({ status: "succeeded", usage: { turns: 2 } });
+});
+
+test("a reviewer sees the files as the work left them, and is not set to do the work", async () => {
+  const seed = capability({
+    name: "seed",
+    beforeRun: async ({ files }) => void (await files.write("a.txt", "blank")),
+  });
+  const { app, ended } = await reviewed({
+    use: [workspace(), seed, plan({ approval: true })],
+    tools: [askPerson()],
+    worker: ({ turn }) => (turn === 1 ? calls(["write_file", { path: "a.txt", text: "filled" }]) : "Done."),
+    reviewer: ({ turn }) => (turn === 1 ? calls(["read_file", { path: "a.txt" }]) : PASS),
+  });
+  await ended();
+  const { results, instructions, tools } = app.seen.at(-1);
+  expect(results[0]).toContain("filled");
+  expect(instructions + JSON.stringify(tools)).not.toMatch(/propose_plan|ask_person|write_file/);
+});
+
+test("a reviewer can read all of a long request", async () => {
+  const { app, ended } = await reviewed({
+    input: `${"filler ".repeat(10_000)}the needle`,
+    reviewer({ turn, input }) {
+      const id = /"id":"(\w+)"/.exec(JSON.parse(input).request)[1];
+      return turn === 1 ? calls(["read_stored", { id, find: "the needle" }]) : PASS;
+    },
+  });
+  await ended();
+  expect(app.results()[0]).toMatch(/the needle/);
+  expect(app.results()[0]).not.toMatch(/^Error/);
 });
 
 test("reviewers that never finish stay within the run's budget together", async () => {
