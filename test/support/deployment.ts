@@ -32,6 +32,13 @@ export function clientFor(url, { BELAY_API_TOKEN, BELAY_SECRET }) {
     api,
     runWhen,
     link,
+    /** A sync also begins the schedules, so it is refused while the store is down. */
+    sync: () =>
+      until(async () => {
+        const response = await request("/sync", {});
+        if (response.ok || response.status === 503) return response.ok;
+        throw new Error(`/sync: ${response.status} ${await response.text()}`);
+      }),
     start: async (agent, input = "Go.", context = undefined) =>
       (await api("/runs", { agent, input, context })).id,
     ended: (id) => runWhen(id, (run) => run.endedAt),
@@ -116,7 +123,7 @@ export async function deploy(appFile, given, host = "node") {
     server: () => server,
     async restart(changes = {}) {
       await (host === "node" ? onNode : onWorkerd)({ ...env, ...changes });
-      if (env.INNGEST_BASE_URL) await client.api("/sync", {});
+      if (env.INNGEST_BASE_URL) await client.sync();
     },
     kill: () => server.kill(),
     async stop() {
