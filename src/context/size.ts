@@ -1,4 +1,5 @@
 import type { MediaRef } from "../run/changes.ts";
+import { unsent } from "../run/fold-model.ts";
 import type { RunState, Said } from "../run/state.ts";
 import type { ConnectedModel } from "../runtime.ts";
 import { byteLength, KB } from "../util/text.ts";
@@ -25,12 +26,16 @@ export interface RequestSize extends Size {
 
 /** The model's last count, and what has been added since. */
 export function sizeOfRequest(
-  { counted: last, messages, inbox }: RunState,
+  state: RunState,
   { id, client }: ConnectedModel,
   preamble: { digest: string; bytes: number },
 ): RequestSize {
+  const { counted: last, messages } = state;
   const counted = last?.model === id ? last : undefined;
-  const added = sizeOfMessages([...messages.slice(counted?.messages ?? 0), ...inbox], client.pictureTokens);
+  const added = sizeOfMessages(
+    [...messages.slice(counted?.messages ?? 0), ...unsent(state)],
+    client.pictureTokens,
+  );
   const known = counted?.tokens ?? FRAMING.request;
   const bytes = counted?.preamble === preamble.digest ? 0 : preamble.bytes;
   return {

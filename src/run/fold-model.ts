@@ -3,7 +3,7 @@ import { MINUTE } from "../util/duration.ts";
 import type { EntryOf } from "./entries.ts";
 import { newCall } from "./fold-calls.ts";
 import { reopenChecks } from "./fold-done.ts";
-import { type RunState, say } from "./state.ts";
+import { type RunState, type Said, say } from "./state.ts";
 
 /** Then the main model gets another try. */
 const FALLBACK_FOR_MS = 5 * MINUTE;
@@ -13,6 +13,12 @@ const MIN_WINDOW_TOKENS = 2000;
 const NOT_DELIVERED =
   "Your last reply has not been delivered, since more came meanwhile. Only your final reply will be, so let it cover everything.";
 
+/** What joins the transcript with the next request. Its reservation must count all of it. */
+export function unsent({ conclusion, steered, unreadEvents, inbox }: RunState): Said[] {
+  const isOvertaken = conclusion && (steered || unreadEvents.length > 0);
+  return isOvertaken ? [{ role: "user", text: NOT_DELIVERED }, ...inbox] : inbox;
+}
+
 export function applyRequest(state: RunState, request: EntryOf<"model.requested">): void {
   state.request = request;
   state.used.turns++;
@@ -20,9 +26,7 @@ export function applyRequest(state: RunState, request: EntryOf<"model.requested"
   if (request.purpose) return;
   reopenChecks(state);
   if (state.steered || state.unreadEvents.length > 0) state.staleTurns = 0;
-  if (state.conclusion && (state.steered || state.unreadEvents.length > 0))
-    say(state, { role: "user", text: NOT_DELIVERED });
-  for (const message of state.inbox) say(state, message);
+  for (const message of unsent(state)) say(state, message);
   state.inbox = [];
   state.unreadEvents = [];
   state.steered = false;

@@ -4,7 +4,7 @@ import type { Runtime } from "../../src/runtime.ts";
 import { HOUR } from "../../src/util/duration.ts";
 import { simulatedApp } from "./app.ts";
 import { checkApprovals } from "./checks/approvals.ts";
-import { checkDailyBudget, checkRunBudget } from "./checks/budgets.ts";
+import { checkDailyBudget, checkReservations, checkRunBudget } from "./checks/budgets.ts";
 import { checkCancel } from "./checks/cancels.ts";
 import { checkEvents } from "./checks/events.ts";
 import { checkSealed, checkWaits } from "./checks/progress.ts";
@@ -66,6 +66,7 @@ async function checkBooks(world: World, reader: Runtime): Promise<void> {
       checkApprovals(world, call, journal);
     }
     checkRunBudget(world, runId, calls);
+    checkReservations(world, runId, journal);
     checkCancel(world, runId, calls, journal);
     checkResults(world, runId, journal);
     await checkSealed(world, reader, runId, journal);

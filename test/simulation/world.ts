@@ -19,6 +19,7 @@ export type Assertion =
   | "a key is sent again unchanged and in time"
   | "a run keeps to its budget"
   | "a day keeps to its budget"
+  | "a request is no larger than was reserved"
   | "a gated call has its approval"
   | "nothing starts after a cancel"
   | "the report is true"

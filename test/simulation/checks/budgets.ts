@@ -1,5 +1,5 @@
 import { DAY } from "../../../src/util/duration.ts";
-import type { Bill, ProposedCall } from "../books.ts";
+import type { Bill, ProposedCall, Stored } from "../books.ts";
 import type { World } from "../world.ts";
 
 const nanosIn = (bills: Bill[]): number => bills.reduce((sum, { nanos }) => sum + nanos, 0);
@@ -15,6 +15,20 @@ export function checkRunBudget(world: World, runId: string, calls: ProposedCall[
   for (const limit of ["usd", "turns", "toolCalls"] as const) {
     if (used[limit] > world.schedule.budget[limit])
       world.violate("a run keeps to its budget", `${runId} used ${used[limit]} of budget.${limit}.`);
+  }
+}
+
+/** Stricter than the limits, which an overrun trips only when they are nearly reached. */
+export function checkReservations(world: World, runId: string, journal: Stored[]): void {
+  let reserved = 0;
+  for (const { entry } of journal) {
+    if (entry.type === "model.requested") reserved = entry.inputTokens;
+    const sent = entry.type === "model.replied" ? (entry.usage?.input ?? 0) : 0;
+    if (sent > reserved)
+      world.violate(
+        "a request is no larger than was reserved",
+        `${runId} sent ${sent} tokens for ${reserved}.`,
+      );
   }
 }
 
