@@ -39,6 +39,8 @@ const balance = tool({
   name: "balance",
   description: "Get the balance.",
   effect: "read",
+  // Or every payment after a webhook would need the operator.
+  private: false,
   input: z.object({ bytes: z.number().default(1) }),
   run: ({ bytes }) => "9".repeat(bytes),
 });
