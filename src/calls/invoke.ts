@@ -19,8 +19,8 @@ export interface Judged extends Omit<Fixed, "digest"> {
   context: unknown;
 }
 
-export function timeoutOf({ agent }: Scope, tool: Tool<unknown>): number {
-  return Math.min(tool.timeout ?? DEFAULT_TIMEOUT_MS, agent.budget.perStep.time ?? Number.POSITIVE_INFINITY);
+export function timeoutOf({ agent }: Scope, { timeout }: { timeout?: number }): number {
+  return Math.min(timeout ?? DEFAULT_TIMEOUT_MS, agent.budget.perStep.time ?? Number.POSITIVE_INFINITY);
 }
 
 export function callInfo(

@@ -18,8 +18,7 @@ const LONG_STEP_MS = 10 * SECOND;
 /** Runs the next write, or the next group of reads, or says what the turn's calls are waiting for. */
 export async function workOnCalls(turn: Turn): Promise<Move> {
   const { rt, lease } = turn;
-  // Users' code runs only under the lease.
-  if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
+  if (!(await lease.hold())) return LOOK;
   if (turn.did === "tool calls" && rt.now() - turn.startedAt > LONG_STEP_MS) return NEXT_STEP;
 
   await turn.secrets.learnAll();

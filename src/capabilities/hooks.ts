@@ -53,8 +53,7 @@ export async function beforeModelHooks(turn: Turn): Promise<boolean> {
     (hook) => hasHook(turn, hook) && !state.hooksRun.has(hook),
   );
   if (!due) return false;
-  // Users' code runs only under the lease.
-  if (!lease.held && (await lease.commit()) !== "applied") return true;
+  if (!(await lease.hold())) return true;
   await runHooks(turn, due, (capability, run) => capability[due]?.(run, state.messages));
   return true;
 }

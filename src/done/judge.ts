@@ -29,8 +29,7 @@ export async function judgeAnswer(turn: Turn, claim: Ending): Promise<Move> {
     const late = outOfTime(turn);
     if (late) return atLimit(turn, "time", late);
   }
-  // Users' code runs only under the lease.
-  if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
+  if (!(await lease.hold())) return LOOK;
 
   await turn.secrets.learnAll();
   const startedAt = rt.now();

@@ -1,3 +1,4 @@
+import { timeoutOf } from "../calls/invoke.ts";
 import { isToolError } from "../calls/tool-error.ts";
 import { callUser, runInfo } from "../capabilities/run-info.ts";
 import { reportOf } from "../records/report.ts";
@@ -53,7 +54,7 @@ async function callCheck(
   output: () => Promise<unknown>,
   seen: Marks[],
 ): Promise<Word> {
-  const { agent, state, lease } = turn;
+  const { state, lease } = turn;
   async function attempt(signal: AbortSignal): Promise<unknown> {
     const changes: Changes = {};
     const run = Object.assign(runInfo(turn, signal, changes), { report: structuredClone(reportOf(state)) });
@@ -75,9 +76,8 @@ async function callCheck(
     }
     return attempt(signal);
   }
-  const timeout = Math.min(check.timeout, agent.budget.perStep.time ?? Number.POSITIVE_INFINITY);
   try {
-    return { said: await callUser(turn, timeout, withRetries, lease.interrupted) };
+    return { said: await callUser(turn, timeoutOf(turn, check), withRetries, lease.interrupted) };
   } catch (error) {
     if (error instanceof StorageError) throw error;
     // Such as for a file that the model never wrote.

@@ -84,6 +84,11 @@ export class Lease {
     return result;
   }
 
+  /** Takes the lease if that is still to do, since users' code runs only under it. False if `state` is new. */
+  async hold(): Promise<boolean> {
+    return this.held || (await this.commit()) === "applied";
+  }
+
   /** Like `commit`, and lets go of the run. `changes` must say when it is next due. */
   release(changes: Change[]): Promise<CommitResult> {
     const { runId } = this.#run;

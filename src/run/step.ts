@@ -125,8 +125,7 @@ function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Mo
       throw error;
     });
     if (move.to !== "end" || !hasHook(turn, "afterRun")) return move;
-    // Users' code runs only under the lease.
-    if (!lease.held && (await lease.commit()) !== "applied") return LOOK;
+    if (!(await lease.hold())) return LOOK;
     await afterRunHooks(turn, move.ending);
     return move;
   };
