@@ -1,8 +1,5 @@
-import { once } from "node:events";
-import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
+import { serveLocally } from "../support/serve.ts";
 
 export interface Service {
   name: string;
@@ -32,12 +29,5 @@ export async function startFleet() {
       return c.json(Object.assign(service, { healthy: true, log: ["started"] }));
     });
 
-  const server = serve({
-    fetch: app.fetch,
-    hostname: "127.0.0.1",
-    port: 0,
-    overrideGlobalObjects: false,
-  }) as Server;
-  await once(server, "listening");
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, services, server };
+  return { ...(await serveLocally(app)), services };
 }

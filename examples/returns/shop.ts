@@ -1,21 +1,17 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
 import { z } from "zod";
+import { type Served, serveLocally } from "../support/serve.ts";
 import type { Order } from "./shop-client.ts";
 
 const label = z.object({ order: z.string(), reference: z.string() });
 const refund = label.extend({ usd: z.number().positive() });
 
-export interface Shop {
-  url: string;
+export interface Shop extends Served {
   labels: (z.infer<typeof label> & { id: string })[];
   refunds: (z.infer<typeof refund> & { id: string })[];
   /** While set, the label service makes the label and then never answers. */
   labelsHang: boolean;
-  stop(): Promise<void>;
 }
 
 const ORDERS: Omit<Order, "refundedUsd">[] = [
@@ -63,22 +59,6 @@ export async function startShop(): Promise<Shop> {
     return c.json(made, 201);
   });
 
-  const server = serve({
-    fetch: app.fetch,
-    hostname: "127.0.0.1",
-    port: 0,
-    overrideGlobalObjects: false,
-  }) as Server;
-  await once(server, "listening");
-  const shop: Shop = {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    labels: [],
-    refunds: [],
-    labelsHang: false,
-    async stop() {
-      server.close().closeAllConnections();
-      await once(server, "close");
-    },
-  };
+  const shop: Shop = { ...(await serveLocally(app)), labels: [], refunds: [], labelsHang: false };
   return shop;
 }

@@ -1,10 +1,7 @@
 import { createHmac, randomUUID } from "node:crypto";
-import { once } from "node:events";
-import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
-import { serve } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
+import { serveLocally } from "../support/serve.ts";
 import type { Comment } from "./github-client.ts";
 
 interface Account {
@@ -87,14 +84,7 @@ export async function startGitHub(account: Account = { login: "triage[bot]", typ
     return standIn.losesReplies ? c.text("Bad Gateway", 502) : c.json(comments[id - 1], 201);
   });
 
-  const server = serve({
-    fetch: api.fetch,
-    hostname: "127.0.0.1",
-    port: 0,
-    overrideGlobalObjects: false,
-  }) as Server;
-  await once(server, "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { url, stop } = await serveLocally(api);
   const standIn = {
     env: { GITHUB_API_URL: url, GITHUB_TOKEN: token, GITHUB_WEBHOOK_SECRET: secret },
     issues,
@@ -110,7 +100,7 @@ export async function startGitHub(account: Account = { login: "triage[bot]", typ
       return notify("issues", "opened", { login, type: "User" }, { issue });
     },
     comment: (issue: Issue, login: string, body: string) => addComment(issue, { login, type: "User" }, body),
-    stop: () => server.close().closeAllConnections(),
+    stop,
   };
   return standIn;
 }

@@ -30,7 +30,7 @@ describe.skipIf(!available("redis-server", "minio"))(STACKS.workerd.name, () => 
     timeout: 120_000,
   }, async () => {
     const [slack, fleet] = [await standIn(), await startFleet()];
-    onTestFinished(() => fleet.server.close().closeAllConnections());
+    onTestFinished(fleet.stop);
     const script = (turn) => {
       const reply = oncallScript(turn);
       return typeof reply === "string" ? { text: reply } : reply;

@@ -54,6 +54,6 @@ test("a comment whose reply is lost is looked up, and not posted twice", async (
 test("the demo runs with no key, and says that its model is scripted", async () => {
   expect(await runToEnd(launch(process.execPath, ["examples/triage/demo.ts"]))).toEqual({
     code: 0,
-    output: expect.stringMatching(/The model is scripted.*add_label.*filtered by bots/s),
+    output: expect.stringMatching(/a scripted one.*add_label.*filtered by bots/s),
   });
 });
