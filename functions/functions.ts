@@ -1,7 +1,7 @@
 import type { GetStepTools, Inngest, InngestFunction } from "inngest";
 import { z } from "zod";
 import { deliverNotice } from "../src/channels/deliver.ts";
-import type { Agent } from "../src/definitions/agent.ts";
+import type { Agent } from "../src/definitions/job.ts";
 import type { RunRef } from "../src/run/due.ts";
 import { type Receipt, takeStep, type Woken } from "../src/run/step.ts";
 import { sweep } from "../src/run/sweep.ts";

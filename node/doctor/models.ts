@@ -1,5 +1,6 @@
-import type { Agent } from "../../src/definitions/agent.ts";
+import type { Agent } from "../../src/definitions/job.ts";
 import type { Env } from "../../src/definitions/setup-error.ts";
+import type { Model } from "../../src/model/model.ts";
 import { MINUTE } from "../../src/util/duration.ts";
 import { type Check, type Finding, fail, ok, type Setup, warn } from "./check.ts";
 
@@ -8,7 +9,8 @@ const MAX_OUTPUT_TOKENS = 256;
 const ONE_TOKEN = { input: 1, cachedInput: 0, cacheWrite: 0, output: 1 };
 
 export function modelChecks({ app, env }: Setup): Check[] {
-  return app.agents.map((agent) => ({
+  const asked = app.agents.flatMap(({ model, ...agent }) => (model ? [{ ...agent, model }] : []));
+  return asked.map((agent) => ({
     name: `model of ${agent.name}`,
     run: (signal) => tryModel(agent, env, signal),
     onError: fail("Check the agent's model, OPENAI_API_KEY and OPENAI_BASE_URL."),
@@ -17,7 +19,11 @@ export function modelChecks({ app, env }: Setup): Check[] {
   }));
 }
 
-async function tryModel({ model, tools, budget }: Agent, env: Env, signal: AbortSignal): Promise<Finding> {
+async function tryModel(
+  { model, tools, budget }: Agent & { model: Model },
+  env: Env,
+  signal: AbortSignal,
+): Promise<Finding> {
   if (model.name === "scripted") return warn("It is a scripted one. Name a real model before you deploy.");
   const client = model.connect(env);
   const priced = client.cost(ONE_TOKEN, Date.now()) !== null;

@@ -81,7 +81,7 @@ export function withModel(app: App, model: Model): App {
     ...app,
     agents: app.agents.map((agent) => ({
       ...agent,
-      model,
+      model: agent.model && model,
       fallbackModel: undefined,
       summaryModel: undefined,
       roles: agent.roles.map((role) => ({ ...role, model: undefined })),

@@ -1,5 +1,6 @@
 import { approvalNotices, cardRefresh } from "../channels/routes.ts";
-import type { EntryOf, Fixed, Wait } from "../run/entries.ts";
+import type { EntryOf, Wait } from "../run/entries.ts";
+import type { Fixed } from "../run/entry-parts.ts";
 import { approvalId } from "../run/ids.ts";
 import type { Lease } from "../run/lease.ts";
 import type { Approval } from "../run/state.ts";

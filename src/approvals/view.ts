@@ -1,6 +1,6 @@
 import { type Done, reportOf } from "../records/report.ts";
 import { loadWholeState } from "../records/trace.ts";
-import type { Preview } from "../run/entries.ts";
+import type { Preview } from "../run/entry-parts.ts";
 import { parseApprovalId } from "../run/ids.ts";
 import type { Approval, RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";

@@ -1,8 +1,8 @@
 import type { Prompt } from "../run/call-model.ts";
 import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
 import { atLimit, limitsOf, outOfTime } from "./ask.ts";
-import { dayOf, roomInDay, takeFromDay, waitForOthers, waitForTomorrow } from "./daily.ts";
 import { formatUsd } from "./money.ts";
+import { pursesOf, roomIn, takeFrom, waitForOthers, whenEmpty } from "./purses.ts";
 import { planRequest } from "./worst-case.ts";
 
 /** Stores the reservation for one model call. Resolves to a move if the call can't be made now. */
@@ -19,20 +19,23 @@ export async function reserveRequest(turn: Turn, prompt: Prompt): Promise<Move |
   const late = outOfTime(turn);
   if (late) return atLimit(turn, "time", late);
 
-  const day = dayOf(turn);
-  const refusedOnce = turn.dayRoomNanos !== undefined;
-  const plan = planRequest(turn, prompt);
+  const purses = pursesOf(turn);
+  const { room } = turn;
+  const plan = planRequest(turn, prompt, purses);
   if (!plan.fits) {
     if (plan.limit === "usd") return atLimit(turn, "usd", plan.reason);
-    return day && refusedOnce ? waitForTomorrow(turn, day) : stop(plan.reason);
+    return plan.limit === "shared" && room ? whenEmpty(turn, room.purse) : stop(plan.reason);
   }
 
-  const changes = day && takeFromDay(day, plan.request.usd);
-  lease.propose({ type: "model.requested", ...plan.request, day: day?.id }, { changes });
+  const ids = purses.length > 0 ? purses.map(({ id }) => id) : undefined;
+  lease.propose(
+    { type: "model.requested", ...plan.request, purses: ids },
+    { changes: takeFrom(purses, plan.request.usd) },
+  );
   const result = await lease.commit();
   if (result === "applied") return undefined;
-  if (result === "conflict" || !day) return LOOK;
-  if (refusedOnce) return waitForOthers(turn);
-  turn.dayRoomNanos = await roomInDay(turn.rt, day);
+  if (result === "conflict" || !ids) return LOOK;
+  if (room) return waitForOthers(turn);
+  turn.room = await roomIn(turn.rt, purses);
   return LOOK;
 }

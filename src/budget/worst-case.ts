@@ -1,8 +1,9 @@
 import type { Prompt } from "../run/call-model.ts";
 import type { EntryOf } from "../run/entries.ts";
-import type { Turn } from "../run/turn.ts";
+import { payersOf, type Turn } from "../run/turn.ts";
 import { limitsOf } from "./ask.ts";
 import { formatUsd, fromNanos, toNanos } from "./money.ts";
+import type { Purse } from "./purses.ts";
 
 /** Below these, a reply is likely to be cut off. A run that can wait for tomorrow asks for more. */
 const MIN_OUTPUT_TOKENS = { now: 256, ratherThanWait: 1024 };
@@ -15,14 +16,15 @@ export type Plan =
         "model" | "modelId" | "purpose" | "usd" | "inputTokens" | "outputTokens" | "preamble"
       >;
     }
-  | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd"; reason: string };
+  | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd" | "shared" | "price"; reason: string };
 
 /** Sizes the next model call so that even its worst case stays within every limit in money. */
 export function planRequest(
   turn: Turn,
   { model, purpose, preamble, inputTokens, outputTokens }: Prompt,
+  purses: readonly Purse[],
 ): Plan {
-  const { rt, lease, agent, dayRoomNanos } = turn;
+  const { rt, lease, agent, room } = turn;
   const { budget } = agent;
   const now = rt.now();
   const price = (output: number, cacheWrite: number): number | null =>
@@ -37,7 +39,12 @@ export function planRequest(
   };
 
   const plainInput = price(0, 0);
-  if (plainInput === null) return { fits: true, request: { ...request, usd: null } };
+  if (plainInput === null) {
+    const strict = payersOf(turn).find((payer) => payer.budget.needsPrice);
+    if (!strict) return { fits: true, request: { ...request, usd: null } };
+    const reason = `The usd budget of "${strict.name}" can't be kept, since the price of "${model.name}" is unknown.`;
+    return { fits: false, limit: "price", reason };
+  }
   const input = Math.ceil(Math.max(plainInput, price(0, inputTokens) ?? 0) * 1e9);
   const perToken = (((price(1e6, 0) ?? 0) - plainInput) * 1e9) / 1e6;
   const tokensFor = (nanos: number): number =>
@@ -48,18 +55,18 @@ export function planRequest(
   const limits = [
     ["usd", left],
     ["perStep.usd", budget.perStep.usd && toNanos(budget.perStep.usd)],
-    ["perDay.usd", budget.perDay && toNanos(budget.perDay.usd)],
+    ...purses.flatMap(({ day, limitNanos }) => (day ? [["perDay.usd", limitNanos] as const] : [])),
   ] as const;
   for (const [limit, nanos] of limits) {
     if (nanos === undefined) continue;
     if (tokensFor(nanos) < least) {
-      const [needed, room] = [input + least * perToken, Math.max(0, nanos)].map((each) =>
+      const [needed, spare] = [input + least * perToken, Math.max(0, nanos)].map((each) =>
         formatUsd(fromNanos(each)),
       );
       return {
         fits: false,
         limit,
-        reason: `The next model call could cost ${needed}, and budget.${limit} leaves ${room}.`,
+        reason: `The next model call could cost ${needed}, and budget.${limit} leaves ${spare}.`,
       };
     }
     request.outputTokens = Math.min(request.outputTokens, tokensFor(nanos));
@@ -67,11 +74,11 @@ export function planRequest(
   // Half, so that one call that is lost, and so charged in full, can't take all that is left.
   request.outputTokens = Math.min(request.outputTokens, Math.max(least, Math.floor(tokensFor(left) / 2)));
 
-  if (dayRoomNanos !== undefined) {
-    if (tokensFor(dayRoomNanos) < Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.ratherThanWait)) {
-      return { fits: false, limit: "perDay.usd", reason: "Today's budget is used up." };
+  if (room) {
+    if (tokensFor(room.nanos) < Math.min(request.outputTokens, MIN_OUTPUT_TOKENS.ratherThanWait)) {
+      return { fits: false, limit: "shared", reason: "A shared budget is used up." };
     }
-    request.outputTokens = Math.min(request.outputTokens, tokensFor(dayRoomNanos));
+    request.outputTokens = Math.min(request.outputTokens, tokensFor(room.nanos));
   }
   return {
     fits: true,

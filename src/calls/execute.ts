@@ -5,7 +5,7 @@ import { Delegation, delegate } from "../children/delegate.ts";
 import { changesWorld } from "../definitions/tool.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import { type Changes, ifAny } from "../run/changes.ts";
-import type { Content } from "../run/entries.ts";
+import type { Content } from "../run/entry-parts.ts";
 import { operationId } from "../run/ids.ts";
 import type { Turn } from "../run/turn.ts";
 import { StorageError } from "../storage/store.ts";

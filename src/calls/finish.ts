@@ -1,6 +1,7 @@
 import { kitOf } from "../capabilities/kit.ts";
 import { freeArguments } from "../records/action.ts";
-import type { Content, NewEntry, Outcome } from "../run/entries.ts";
+import type { NewEntry, Outcome } from "../run/entries.ts";
+import type { Content } from "../run/entry-parts.ts";
 import type { Lease } from "../run/lease.ts";
 import { type Call, isUncertain } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";

@@ -2,7 +2,7 @@ import { callUser, runInfo } from "../capabilities/run-info.ts";
 import { Delegation } from "../children/delegate.ts";
 import type { CallInfo, MaybePromise, Tool } from "../definitions/tool.ts";
 import type { Changes } from "../run/changes.ts";
-import type { Fixed } from "../run/entries.ts";
+import type { Fixed } from "../run/entry-parts.ts";
 import { operationId } from "../run/ids.ts";
 import type { Call } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { couldLeak, LEAK_WARNING } from "../boundaries/permission.ts";
 import { redactJson } from "../boundaries/redact.ts";
 import { ifAny } from "../run/changes.ts";
-import { type Preview, preview } from "../run/entries.ts";
+import { type Preview, preview } from "../run/entry-parts.ts";
 import type { Scope } from "../run/turn.ts";
 import { byteLength, describeError, KB } from "../util/text.ts";
 import { callHook, type Judged } from "./invoke.ts";

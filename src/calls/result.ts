@@ -1,7 +1,7 @@
 import { callUser } from "../capabilities/run-info.ts";
 import { modelOf, windowOf } from "../context/window.ts";
 import type { Changes } from "../run/changes.ts";
-import type { Content } from "../run/entries.ts";
+import type { Content } from "../run/entry-parts.ts";
 import { patiently } from "../run/lease.ts";
 import type { Turn } from "../run/turn.ts";
 import { StorageError } from "../storage/store.ts";

@@ -1,4 +1,4 @@
-import type { Content } from "../run/entries.ts";
+import type { Content } from "../run/entry-parts.ts";
 import type { Blobs } from "../storage/blobs.ts";
 import { blobKeys } from "../storage/keys.ts";
 import { digestBytes } from "../util/hash.ts";

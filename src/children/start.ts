@@ -5,7 +5,7 @@ import { kitOf } from "../capabilities/kit.ts";
 import type { Tool } from "../definitions/tool.ts";
 import type { MediaRef } from "../run/changes.ts";
 import { creationEffects } from "../run/create.ts";
-import type { Content } from "../run/entries.ts";
+import type { Content } from "../run/entry-parts.ts";
 import type { Turn } from "../run/turn.ts";
 import type { ReadyRole } from "./role.ts";
 
@@ -62,6 +62,7 @@ export function startChild(turn: Turn, assignment: Assignment): boolean {
         tools: [...kitOf(turn).tools.values()].filter(isGiven).map(({ name }) => name),
         thread: created.thread ?? created.parent?.thread,
         steerers: state.requesters,
+        payers: created.parent?.payers,
       },
       changes: { media, marks: state.marks, files: Object.fromEntries(state.files) },
     }),

@@ -1,5 +1,5 @@
 import { roleOf } from "../children/role.ts";
-import type { Scope } from "../run/turn.ts";
+import { RunEnds, type Scope } from "../run/turn.ts";
 import type { ConnectedModel } from "../runtime.ts";
 
 /** For a model that does not say. If it has less, its first overflow teaches the run so. */
@@ -10,7 +10,9 @@ export function modelOf(scope: Scope): ConnectedModel {
   const { rt, agent, state } = scope;
   const { main, fallback, roles } = agent.models;
   const fallsBack = state.outage ? state.outage.toFallback : rt.now() < state.fallbackUntil;
-  return (fallsBack && fallback) || roles.get(roleOf(scope)?.name ?? "") || main;
+  const model = (fallsBack && fallback) || roles.get(roleOf(scope)?.name ?? "") || main;
+  if (!model) throw new RunEnds({ status: "failed", reason: `"${agent.name}" has no model. Give it one.` });
+  return model;
 }
 
 /** What the model says that it takes, or less once it has refused that much. */

@@ -1,60 +1,23 @@
 import { z } from "zod";
-import { type Budget, type BudgetOptions, budget } from "../budget/limits.ts";
-import { READ_STORED } from "../calls/stored-text.ts";
-import { combine, type Harness, type HarnessOptions, harnessOptions } from "../capabilities/combine.ts";
-import { MAX_TOOLS } from "../capabilities/kit.ts";
-import { type ReportTo, reportTo } from "../channels/report-to.ts";
-import { reportBlocked } from "../done/blocked.ts";
-import { isReview } from "../done/check.ts";
-import { type Definition, type DoneOptions, defineDone, doneOptions } from "../done/definition.ts";
+import { type HarnessOptions, harnessOptions } from "../capabilities/combine.ts";
+import { type DoneOptions, doneOptions } from "../done/definition.ts";
 import type { Model } from "../model/model.ts";
 import { modelOption } from "../model/option.ts";
-import { type TriggerDefinition, triggersOf } from "../triggers/listeners.ts";
-import { type Duration, duration, SECOND } from "../util/duration.ts";
-import { checkOptions, checkUnique, name, options, zodSchema } from "./check.ts";
-import { SetupError } from "./setup-error.ts";
+import { checkOptions, options } from "./check.ts";
+import { type Agent, assemble, type JobOptions, jobOptions } from "./job.ts";
 import type { AnyContext, MaybePromise } from "./tool.ts";
 
 export interface AgentOptions<Context, ContextInput, Output = string>
-  extends HarnessOptions<NoInfer<Context>>,
+  extends JobOptions<Context, ContextInput>,
+    HarnessOptions<NoInfer<Context>>,
     DoneOptions<Output, NoInfer<Context>> {
-  name: string;
   /** A model's name at OpenAI or `OPENAI_BASE_URL`, or `openai(name, options)`. */
   model: string | Model;
   instructions: string | ((context: NoInfer<Context>) => MaybePromise<string>);
-  on?: readonly TriggerDefinition<NoInfer<ContextInput>>[];
-  /** The shape of the fixed facts that a trigger or an API call gives each run. */
-  context?: z.ZodType<Context, ContextInput>;
-  budget?: BudgetOptions<NoInfer<Context>>;
-  /** Where a run's result goes when it ends. */
-  reportTo?: ReportTo<NoInfer<Context>>;
-  /** How many of this agent's runs work at once. The others queue; waiting runs do not count. */
-  concurrency?: number;
-  /** At most `runs` start in each `per`. The others queue. */
-  throttle?: { runs: number; per: Duration };
 }
-
-export interface Agent extends Harness {
-  kind: "agent";
-  name: string;
-  model: Model;
-  instructions: string | ((context: unknown) => MaybePromise<string>);
-  on: TriggerDefinition<unknown>[];
-  context: z.ZodType;
-  budget: Budget;
-  definitionOfDone?: Definition;
-  reportTo?: z.infer<typeof reportTo>;
-  concurrency?: number;
-  throttle?: { runs: number; per: number };
-}
-
-const trigger = z.custom<TriggerDefinition<unknown>>(
-  (value) => ["webhook", "cron", "event"].includes(Object(value).kind),
-  "make it with webhook({ ... }), cron(expression) or event(name).",
-);
 
 const agentOptions = options({
-  name,
+  ...jobOptions,
   model: modelOption,
   instructions: z.custom<Agent["instructions"]>(
     (value) => typeof value === "string" || typeof value === "function",
@@ -62,81 +25,11 @@ const agentOptions = options({
   ),
   ...harnessOptions,
   ...doneOptions,
-  on: z.array(trigger).default([]),
-  context: zodSchema.optional(),
-  budget,
-  reportTo: reportTo.optional(),
-  concurrency: z.int().min(1).optional(),
-  throttle: options({
-    runs: z.int().min(1),
-    per: duration.refine((ms) => ms % SECOND === 0, 'use whole seconds, such as "1s" or "1m".'),
-  }).optional(),
 });
 
 /** Defines an agent: a model, what it may do, what starts it and what it may spend. */
 export function agent<Context = AnyContext, ContextInput = AnyContext, Output = string>(
   given: AgentOptions<Context, ContextInput, Output>,
-): Agent {
-  const parsed = checkOptions("agent", agentOptions, given);
-  const checked = {
-    ...parsed,
-    ...combine(parsed.name, parsed),
-    definitionOfDone: defineDone(parsed.name, parsed),
-  };
-  if (checked.definitionOfDone) {
-    checked.tools = [...new Set([...checked.tools, reportBlocked])];
-    checked.roles.push(...checked.definitionOfDone.checks.filter(isReview).map(({ role }) => role));
-  }
-  const wrong = (problem: string): SetupError => new SetupError(`agent "${checked.name}": ${problem}`);
-  const toolNames = checked.tools.map((each) => each.name);
-  checkUnique(`agent "${checked.name}": the tool name`, toolNames);
-  if (toolNames.includes(READ_STORED)) throw wrong(`"${READ_STORED}" is a built-in tool. Rename yours.`);
-  if (toolNames.length >= MAX_TOOLS)
-    throw wrong(`it has ${toolNames.length} tools, and a model takes ${MAX_TOOLS - 1} beside Belay's own.`);
-  const fixedTools = checked.use.every(({ tools }) => typeof tools !== "function");
-  for (const role of fixedTools ? checked.roles : []) {
-    const unknown = role.tools?.find((each) => !toolNames.includes(each));
-    if (unknown)
-      throw wrong(
-        `the role "${role.name}" names the tool "${unknown}". A child can have only tools that the agent has.`,
-      );
-  }
-
-  const needy = checked.tools.find((each) => each.context);
-  if (needy && !checked.context) throw wrong(`the tool "${needy.name}" needs a context. Give the agent one.`);
-  for (const { name: toolName, context } of checked.tools) {
-    if (!(context instanceof z.ZodObject && checked.context instanceof z.ZodObject)) continue;
-    const { shape } = checked.context;
-    const missing = Object.keys(context.shape).find(
-      (key) => !(key in shape) && !context.shape[key].safeParse(undefined).success,
-    );
-    if (missing)
-      throw wrong(`the tool "${toolName}" needs "${missing}" in the context. Add it to the agent's.`);
-  }
-  checkTriggerNames(checked);
-  const silent = checked.on.find((each) => !each.context);
-  if (silent && checked.context && !acceptsNothing(checked.context)) {
-    const [label, example] =
-      silent.kind === "cron" ? [silent.expression, "{ ... }"] : [silent.name, "(payload) => ({ ... })"];
-    throw wrong(`its runs need a context. Give the ${silent.kind} "${label}" one: context: ${example}.`);
-  }
-  return { ...checked, kind: "agent", context: checked.context ?? z.record(z.string(), z.unknown()) };
-}
-
-/** Two triggers with one name would share their duplicates, and the second would never start a run. */
-function checkTriggerNames(checked: Pick<Agent, "name" | "on">): void {
-  for (const kind of ["webhook", "event"] as const) {
-    const names = triggersOf(kind, checked).map((each) => each.name);
-    checkUnique(`agent "${checked.name}": the ${kind} name`, names);
-  }
-  const schedules = triggersOf("cron", checked).map(
-    ({ name = checked.name, expression, timezone }) => `${name}: ${expression} in ${timezone}`,
-  );
-  checkUnique(`agent "${checked.name}": the schedule`, schedules);
-}
-
-function acceptsNothing(context: z.ZodType): boolean {
-  // A schema with an async check answers with a promise, and is left to the first delivery.
-  const result = context["~standard"].validate({});
-  return result instanceof Promise || !result.issues;
+): Agent<Output> {
+  return assemble("agent", checkOptions("agent", agentOptions, given));
 }

@@ -5,8 +5,8 @@ import { OPERATOR, type Person, person, samePerson } from "../people/identity.ts
 import { triggersOf } from "../triggers/listeners.ts";
 import { checkSharedHooks } from "../triggers/webhook.ts";
 import { describeError } from "../util/text.ts";
-import type { Agent } from "./agent.ts";
 import { checkOptions, checkUnique, fn, madeBy, name, options } from "./check.ts";
+import type { Agent } from "./job.ts";
 import { SetupError } from "./setup-error.ts";
 
 /** Where the operator is reached. `slack` is a channel, or a member id. */

@@ -4,7 +4,7 @@ import type { Model, ModelClient } from "../model/model.ts";
 import type { Services } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type SharedStore, scopedStore } from "../storage/scoped-store.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent } from "./job.ts";
 import { type Env, SetupError } from "./setup-error.ts";
 
 export interface ConnectedModel {
@@ -17,7 +17,7 @@ export interface ConnectedModel {
 /** An agent with its models connected, and with what every turn needs worked out once. */
 export interface ReadyAgent extends Agent {
   models: {
-    main: ConnectedModel;
+    main?: ConnectedModel;
     fallback?: ConnectedModel;
     summary?: ConnectedModel;
     roles: Map<string, ConnectedModel>;
@@ -41,7 +41,7 @@ export function readyAgent(agent: Agent, env: Env, { now, blobs, store }: Servic
     }
     return { id, name: model.name, client };
   }
-  const main = connect("main", agent.model);
+  const main = agent.model && connect("main", agent.model);
   return {
     ...agent,
     models: {
@@ -52,7 +52,7 @@ export function readyAgent(agent: Agent, env: Env, { now, blobs, store }: Servic
         agent.roles.flatMap(({ name, model }) => (model ? [[name, connect(`role ${name}`, model)]] : [])),
       ),
     },
-    kit: makeKit([...agent.tools, readStoredTool(blobs, main.client.contextWindow)]),
+    kit: makeKit([...agent.tools, readStoredTool(blobs, main?.client.contextWindow)]),
     store: scopedStore(store, keys.agentData(agent.name)),
   };
 }

@@ -5,7 +5,7 @@ import type { ToolError } from "../calls/tool-error.ts";
 import type { RunInfo } from "../capabilities/run-info.ts";
 import type { ToolSpec } from "../model/model.ts";
 import type { Marks } from "../run/changes.ts";
-import type { Preview } from "../run/entries.ts";
+import type { Preview } from "../run/entry-parts.ts";
 import { type Duration, duration } from "../util/duration.ts";
 import { checkOptions, fn, name, options, zodSchema } from "./check.ts";
 import { jsonSchemaOf } from "./json-schema.ts";

@@ -49,8 +49,8 @@ export function defineDone(
 
 const OF_A_REVIEW = defineDone("reviewer", { output: reviewerVerdict, done: [], repairs: 2 });
 
-/** A child has a task of its own, and not its agent's job. */
+/** A child in a role has a task of its own, and not its agent's job. */
 export function definitionOf({ agent, state }: Scope): Definition | undefined {
   if (isReviewer(state)) return OF_A_REVIEW;
-  return state.created.parent ? undefined : agent.definitionOfDone;
+  return state.created.parent?.role ? undefined : agent.definitionOfDone;
 }

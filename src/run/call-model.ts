@@ -1,6 +1,6 @@
 import { limitsOf } from "../budget/ask.ts";
-import { settleDay } from "../budget/daily.ts";
 import { fromNanos, toNanos } from "../budget/money.ts";
+import { settle } from "../budget/purses.ts";
 import { reserveRequest } from "../budget/reserve.ts";
 import type { Message, ModelFault, ModelReply, ModelRequest } from "../model/model.ts";
 import type { ConnectedModel, Runtime } from "../runtime.ts";
@@ -40,7 +40,7 @@ export async function callModel(turn: Turn, prompt: Prompt): Promise<ModelReply 
   const result = await send(turn, prompt, request);
   if (result.kind === "fault") {
     turn.lease.record(afterFault(turn, prompt, result), {
-      changes: settleDay(request, result.mayBeBilled ? request.usd : 0),
+      changes: settle(request, result.mayBeBilled ? request.usd : 0),
     });
     return LOOK;
   }
@@ -53,7 +53,7 @@ export async function callModel(turn: Turn, prompt: Prompt): Promise<ModelReply 
   const usd = cost === null ? null : fromNanos(toNanos(cost));
   turn.lease.record(
     { type: "model.replied", finish, message, usage, usd },
-    { changes: settleDay(request, usd) },
+    { changes: settle(request, usd) },
   );
   return result;
 }
@@ -109,6 +109,6 @@ export function settleLostRequest(rt: Runtime, lease: Lease): void {
       billed: true,
       retryAt: rt.now(),
     },
-    { changes: settleDay(request, request.usd) },
+    { changes: settle(request, request.usd) },
   );
 }

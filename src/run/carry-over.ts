@@ -1,6 +1,6 @@
 import type { Runtime } from "../runtime.ts";
 import { blobKeys } from "../storage/keys.ts";
-import type { Content } from "./entries.ts";
+import type { Content } from "./entry-parts.ts";
 import { patiently } from "./lease.ts";
 
 /** Copies a stored text for another run, since a run can read only its own. */

@@ -160,7 +160,7 @@ export function creationEffects(
 ): Effects {
   const now = rt.now();
   const { runId, agent, thread } = created;
-  const checks = created.parent
+  const checks = created.parent?.role
     ? undefined
     : rt.agents.get(agent)?.definitionOfDone?.checks.map(({ name }) => name);
   const items = [{ type: "run.created", ...created, checks } as const, ...arrivals].map((entry) =>

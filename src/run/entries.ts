@@ -1,27 +1,13 @@
 import { z } from "zod";
 import { terms } from "../approvals/rule.ts";
 import { effect } from "../definitions/tool.ts";
-import { fileRef } from "../files/ref.ts";
 import { assistantMessage, tokenUsage } from "../model/model.ts";
+import { outsideEntries } from "../outside/entries.ts";
 import { identity } from "../people/identity.ts";
 import { actions, need } from "../records/action.ts";
 import { slackOrigin, trigger } from "../triggers/trigger.ts";
 import { changes, marks } from "./changes.ts";
-
-export const FORMAT_VERSION = 1;
-
-const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
-  z.object({ v: z.literal(FORMAT_VERSION), at: z.number(), type: z.literal(type), ...shape });
-
-/** What the model reads. If the whole was too large, `text` is a preview and `stored` says where it is. */
-const content = z.object({
-  text: z.string(),
-  stored: z.object({ key: z.string(), bytes: z.number() }).optional(),
-});
-export type Content = z.infer<typeof content>;
-
-/** Null stands for an unknown price. */
-const usd = z.number().nullable();
+import { content, entry, FORMAT_VERSION, fixed, preview, usd } from "./entry-parts.ts";
 
 /** Only "done" happened, and only "unknown" may have. */
 const outcome = z.enum([
@@ -39,16 +25,6 @@ const outcome = z.enum([
 ]);
 export type Outcome = z.infer<typeof outcome>;
 
-/** A call's arguments as they are approved and run. `transformed` is what the schema makes of them, and `files` what they name. */
-const fixed = z.object({
-  input: z.unknown(),
-  transformed: z.unknown().optional(),
-  bound: z.array(z.string()).optional(),
-  files: z.record(z.string(), fileRef.omit({ key: true }).extend({ path: z.string() })).optional(),
-  digest: z.string(),
-});
-export type Fixed = z.infer<typeof fixed>;
-
 export const decision = z.enum(["approve", "deny", "happened", "not_happened", "answer"]);
 
 const closing = z.enum([
@@ -62,12 +38,6 @@ const closing = z.enum([
   "withdrawn",
 ]);
 export type Closing = z.infer<typeof closing>;
-
-/** What a tool shows of a call: a sentence, a text, a change from `before` to `after`, or several. */
-export const preview = z
-  .object({ summary: z.string(), text: z.string(), before: z.string(), after: z.string() })
-  .partial();
-export type Preview = z.infer<typeof preview>;
 
 /** The input of an approval of more budget. Time is in milliseconds. */
 export const moreBudget = z.object({
@@ -88,6 +58,13 @@ const occurrence = {
 
 /** What a child run may spend. It is reserved from its parent. */
 const grant = z.object({ usd: z.number(), turns: z.number(), toolCalls: z.number() });
+
+const payer = z.object({
+  runId: z.string(),
+  agent: z.string(),
+  usd: z.number(),
+  dayKey: z.string().optional(),
+});
 
 const used = z.object({
   /** Null once a call of unknown price was made. */
@@ -117,6 +94,8 @@ const ending = z.object({
   reason: z.string().optional(),
   /** What a run that failed as blocked did not have. */
   lacking: z.string().optional(),
+  /** The workflow run whose money ran out, and its limit at the time. */
+  emptied: z.object({ runId: z.string(), usd: z.number() }).optional(),
 });
 export type Ending = z.infer<typeof ending>;
 
@@ -149,6 +128,7 @@ const arrival = z.discriminatedUnion("type", [
 
 const journalEntry = z.discriminatedUnion("type", [
   ...arrival.options,
+  ...outsideEntries,
   entry("run.created", {
     runId: z.string(),
     agent: z.string(),
@@ -163,10 +143,15 @@ const journalEntry = z.discriminatedUnion("type", [
       .object({
         runId: z.string(),
         call: z.string().optional(),
-        role: z.string(),
+        /** Without one, the child is a whole run of its own agent, as a workflow's step. */
+        role: z.string().optional(),
         depth: z.number(),
         grant,
-        tools: z.array(z.string()),
+        tools: z.array(z.string()).optional(),
+        /** For a workflow's question to its model. */
+        instructions: z.string().optional(),
+        /** The workflow runs above it, whose money it spends and whose bounds it keeps. */
+        payers: z.array(payer).optional(),
         thread: z.string().optional(),
         steerers: z.array(identity),
       })
@@ -211,8 +196,8 @@ const journalEntry = z.discriminatedUnion("type", [
     outputTokens: z.number(),
     /** A digest of the instructions and tools, which a deploy can change under a run. */
     preamble: z.string(),
-    /** The daily budget that it was taken from. */
-    day: z.string().optional(),
+    /** The shared budgets that it was taken from. */
+    purses: z.array(z.string()).optional(),
   }),
   entry("model.replied", {
     finish: z.enum(["complete", "cut_off", "empty", "refused"]),

@@ -1,3 +1,4 @@
+import { applyOutside, isOutside } from "../outside/fold.ts";
 import { type Identity, OPERATOR, samePerson } from "../people/identity.ts";
 import { shorten } from "../util/text.ts";
 import { type Entry, type EntryOf, isArrival } from "./entries.ts";
@@ -76,6 +77,10 @@ export function apply(state: RunState, entry: Entry): void {
     state.begun = true;
     state.parksInARow = entry.type === "run.parked" ? state.parksInARow + 1 : 0;
     countWork(state, entry);
+  }
+  if (isOutside(entry)) {
+    applyOutside(state, entry);
+    return;
   }
   switch (entry.type) {
     case "run.created":

@@ -9,7 +9,7 @@ import { toText, validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { byteLength, KB, MB } from "../util/text.ts";
 import { type Changes, ifAny, type Marks } from "./changes.ts";
-import type { Content } from "./entries.ts";
+import type { Content } from "./entry-parts.ts";
 
 const MAX_CONTEXT_BYTES = 64 * KB;
 

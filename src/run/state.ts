@@ -1,10 +1,12 @@
 import { changesWorld, type Effect } from "../definitions/tool.ts";
 import type { FileRef } from "../files/ref.ts";
 import type { Message } from "../model/model.ts";
+import type { OutsideState } from "../outside/fold.ts";
 import type { Identity } from "../people/identity.ts";
 import type { SlackOrigin } from "../triggers/trigger.ts";
 import type { Changes, Marks, MediaRef } from "./changes.ts";
-import type { Closing, Content, Ending, EntryOf, Fixed, RunLimit, Used, Wait } from "./entries.ts";
+import type { Closing, Ending, EntryOf, RunLimit, Used, Wait } from "./entries.ts";
+import type { Content, Fixed } from "./entry-parts.ts";
 
 /** All that is known of a run. It is a pure function of the journal. */
 export interface RunState {
@@ -83,6 +85,8 @@ export interface RunState {
   children: Child[];
   /** Those of them that review the model's last answer. */
   reviewers: Child[];
+
+  outside?: OutsideState;
 
   /** The calls of the latest reply. */
   calls: Map<string, Call>;

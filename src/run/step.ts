@@ -12,7 +12,7 @@ import { describeError } from "../util/text.ts";
 import { settleLostRequest } from "./call-model.ts";
 import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { proposeEnd } from "./end.ts";
-import { FORMAT_VERSION } from "./entries.ts";
+import { FORMAT_VERSION } from "./entry-parts.ts";
 import { fold } from "./fold.ts";
 import { Journal, readRun } from "./journal.ts";
 import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
@@ -120,7 +120,7 @@ function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Mo
       if (typeof scope === "string") return unless(lease.state, scope);
       turn = Object.assign(scope, { lease, startedAt: rt.now(), passedGate: new WeakSet() });
     }
-    const move = await nextMove(turn).catch((error: unknown): Move => {
+    const move = await driverOf(turn)(turn).catch((error: unknown): Move => {
       if (error instanceof RunEnds) return { to: "end", ending: error.ending };
       throw error;
     });
@@ -130,6 +130,9 @@ function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Mo
     return move;
   };
 }
+
+const driverOf = ({ agent, state }: Turn): ((turn: Turn) => Promise<Move>) =>
+  (!state.created.parent?.role && agent.drive) || nextMove;
 
 const unless = (state: RunState, reason: string): Move =>
   state.cancelled ? { to: "end", ending: { status: "cancelled" } } : fail(reason);

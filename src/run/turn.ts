@@ -1,5 +1,6 @@
 import type { Redact } from "../boundaries/redact.ts";
 import { RunSecrets } from "../boundaries/secrets.ts";
+import type { Room } from "../budget/purses.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import { validate } from "../util/json.ts";
 import type { Ending, Wait } from "./entries.ts";
@@ -28,12 +29,27 @@ export async function scopeOf(rt: Runtime, run: { readonly state: RunState }): P
   return {
     rt,
     runId,
-    agent,
+    agent: withinBounds(agent, payersOf({ rt, state: run.state })),
     context: checked.value,
     get state() {
       return run.state;
     },
     secrets: new RunSecrets(agent.secrets, checked.value, rt.redact),
+  };
+}
+
+/** The workflows above a run. */
+export function payersOf({ rt, state }: Pick<Scope, "rt" | "state">): ReadyAgent[] {
+  return (state.created.parent?.payers ?? []).flatMap(({ agent }) => rt.agents.get(agent) ?? []);
+}
+
+/** An agent that works for a workflow may not do what the workflow may not. */
+function withinBounds(agent: ReadyAgent, above: ReadyAgent[]): ReadyAgent {
+  if (above.length === 0) return agent;
+  return {
+    ...agent,
+    mode: above.some(({ mode }) => mode === "suggest") ? "suggest" : agent.mode,
+    unattended: [agent, ...above].some(({ unattended }) => unattended),
   };
 }
 
@@ -45,8 +61,8 @@ export interface Turn extends Scope {
   did?: "model call" | "tool calls" | "checks";
   /** Calls that could run but for those ahead of them. */
   passedGate: WeakSet<Call>;
-  /** What is left of the daily budget, once it has refused a reservation in this step. */
-  dayRoomNanos?: number;
+  /** What is left of the shared budgets, once they have refused a reservation in this step. */
+  room?: Room;
 }
 
 /** What a run does next. */

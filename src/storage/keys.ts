@@ -42,9 +42,9 @@ export const keys = {
   codesMailed: (parts: readonly unknown[]) => `codes:${shortDigest(parts)}`,
   /** Value that expires: marks a delivery, an idempotency key or an alert as seen. */
   once: (parts: readonly string[]) => `once:${shortDigest(parts)}`,
-  /** Counters: what an agent has reserved or spent in a day, and the part of it that is spent. */
-  dayHeld: (day: string) => `day:${day}:held`,
-  daySpent: (day: string) => `day:${day}:spent`,
+  /** Counters: what is reserved or spent of a shared budget, and the part of it that is spent. */
+  purseHeld: (id: string) => `purse:${id}:held`,
+  purseSpent: (id: string) => `purse:${id}:spent`,
   /** Counter: a tool's calls in the window that ends with this slice of time. */
   rate: (scope: string, slice: number) => `rate:${scope}:${slice}`,
 } as const;

@@ -3,7 +3,7 @@ import type { Question } from "../../approvals/ask-person.ts";
 import type { ApprovalView, Review } from "../../approvals/view.ts";
 import { describeBudget } from "../../approvals/wording.ts";
 import type { Done } from "../../records/report.ts";
-import type { Preview } from "../../run/entries.ts";
+import type { Preview } from "../../run/entry-parts.ts";
 import { visible } from "../../util/text.ts";
 import type { Html } from "../page.ts";
 import { showDiff } from "./diff.ts";
