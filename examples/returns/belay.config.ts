@@ -1,6 +1,6 @@
 import { agent, classifyHttp, defineApp, type Reconciled, tool, webhook } from "belay-agents";
 import { z } from "zod";
-import { type Order, shop } from "./shop-client.ts";
+import { type Order, type Policy, shop } from "./shop-client.ts";
 
 // Whose order it is comes from the signed webhook. The model can't name another.
 const context = z.object({ order: z.string() });
@@ -38,6 +38,8 @@ const createLabel = tool({
   context,
   approval: false,
   timeout: "3s",
+  recheck: async (_input, { context, signal }) =>
+    (await getOrder(context.order, signal)).labels === 0 || "The order has a label already.",
   run: (_input, { context, operationId, signal }) =>
     shop("/labels", { body: { order: context.order, reference: operationId }, signal }),
   reconcile: (_input, { operationId, signal }) => findByReference("/labels", operationId, signal),
@@ -68,9 +70,39 @@ export default defineApp({
       model: "gpt-5.5",
       instructions:
         "Settle the customer's return under the shop's policy. Look up the order and the policy first. " +
-        "If the return is allowed, make a label, then refund. End with a short reply to the customer.",
+        "If the return is allowed, make a label, then refund.",
       context,
       tools: [lookupOrder, readPolicy, createLabel, refund],
+      output: z.object({
+        decision: z.enum(["accepted", "refused_as_late", "refused_as_used"]),
+        refundedUsd: z.number().describe("In all, for this order. 0 if the refund was not approved."),
+        reply: z.string().describe("A short reply to the customer."),
+      }),
+      done: [
+        {
+          name: "the shop shows the label and the refund, or neither for a refusal",
+          async run({ decision, refundedUsd }, { context, signal }) {
+            const order = await getOrder(context.order, signal);
+            const fits = decision === "accepted" ? order.labels === 1 : order.labels + refundedUsd === 0;
+            return (
+              (fits && order.refundedUsd === refundedUsd) ||
+              `The shop shows ${order.labels} label(s) and ${order.refundedUsd} USD refunded.`
+            );
+          },
+        },
+        {
+          name: "the decision follows the return period",
+          async run({ decision }, { context, signal }) {
+            const { deliveredDaysAgo } = await getOrder(context.order, signal);
+            const { returnWithinDays } = await shop<Policy>("/policy", { signal });
+            const ruledOut = deliveredDaysAgo > returnWithinDays ? "accepted" : "refused_as_late";
+            return (
+              decision !== ruledOut ||
+              `It was delivered ${deliveredDaysAgo} days ago, and the period is ${returnWithinDays} days.`
+            );
+          },
+        },
+      ],
       on: [
         webhook({
           name: "helpdesk",

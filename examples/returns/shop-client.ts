@@ -3,7 +3,13 @@ export interface Order {
   item: string;
   totalUsd: number;
   refundedUsd: number;
+  labels: number;
   deliveredDaysAgo: number;
+}
+
+export interface Policy {
+  returnWithinDays: number;
+  terms: string;
 }
 
 /** Calls the shop at `SHOP_URL`. An error carries its HTTP status, which `classifyHttp` reads. */

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Hono } from "hono";
 import { z } from "zod";
 import { type Served, serveLocally } from "../support/serve.ts";
-import type { Order } from "./shop-client.ts";
+import type { Order, Policy } from "./shop-client.ts";
 
 const label = z.object({ order: z.string(), reference: z.string() });
 const refund = label.extend({ usd: z.number().positive() });
@@ -14,13 +14,13 @@ export interface Shop extends Served {
   labelsHang: boolean;
 }
 
-const ORDERS: Omit<Order, "refundedUsd">[] = [
+const ORDERS: Omit<Order, "refundedUsd" | "labels">[] = [
   { id: "A-1001", item: "Climbing rope, 70 m", totalUsd: 189, deliveredDaysAgo: 6 },
   { id: "A-1002", item: "Chalk bag", totalUsd: 19, deliveredDaysAgo: 3 },
   { id: "A-1003", item: "Helmet", totalUsd: 75, deliveredDaysAgo: 64 },
 ];
 
-const POLICY = {
+const POLICY: Policy = {
   returnWithinDays: 30,
   terms: "Unused items get a prepaid label and a full refund, right away.",
 };
@@ -35,7 +35,8 @@ export async function startShop(): Promise<Shop> {
     const order = findOrder(c.req.param("id"));
     if (!order) return c.text("There is no such order.", 404);
     const refundedUsd = shop.refunds.reduce((sum, each) => sum + (each.order === order.id ? each.usd : 0), 0);
-    return c.json({ ...order, refundedUsd });
+    const labels = shop.labels.filter((each) => each.order === order.id).length;
+    return c.json({ ...order, refundedUsd, labels });
   });
   for (const kind of ["labels", "refunds"] as const) {
     app.get(`/${kind}`, (c) =>

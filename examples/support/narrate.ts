@@ -21,6 +21,8 @@ export function narrate(entry: Entry): string[] {
       return [line("model", `failed: ${entry.cause}`)];
     case "call.unknown":
       return [line("unknown", `the call ${entry.cause}. It is looked up, not repeated.`)];
+    case "call.delayed":
+      return [line("delayed", entry.cause)];
     case "call.finished":
       return [
         line(
