@@ -22,7 +22,8 @@ const DELIMITERS = [",", ";", "\t", "|"];
 
 /** Reads CSV as spreadsheets save it. Where it would have to guess, it throws, and names the line. */
 export function readCsv(bytes: Uint8Array, format: Format = {}): Row[] {
-  const lines = linesOf(new TextDecoder(encodingOf(bytes)).decode(bytes));
+  // Without `stream`, some versions of Node read Windows-1252 as Latin-1, and lose the euro sign.
+  const lines = linesOf(new TextDecoder(encodingOf(bytes)).decode(bytes, { stream: true }));
   const currencies = new Set(lines.flatMap(({ value }) => CURRENCY.exec(value) ?? []));
   if (currencies.size > 1) throw new Error(`It mixes currencies: ${[...currencies].join(", ")}.`);
   const readDate = notationOf(lines, "date", DATES, "dates", format);
