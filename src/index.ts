@@ -1,6 +1,6 @@
 export { askPerson } from "./approvals/ask-person.ts";
 export type { ApprovalRule } from "./approvals/rule.ts";
-export type { ApprovalView } from "./approvals/view.ts";
+export type { ApprovalView, RowView } from "./approvals/view.ts";
 export type { Secret } from "./boundaries/secrets.ts";
 export type { BudgetOptions } from "./budget/limits.ts";
 export type { HostOptions } from "./builtins/http/hosts.ts";
@@ -42,3 +42,7 @@ export { type Cron, type CronOptions, cron } from "./triggers/schedules/cron.ts"
 export type { Description, Sender } from "./triggers/sender.ts";
 export { type DeliveryInfo, type Webhook, type WebhookOptions, webhook } from "./triggers/webhook.ts";
 export type { Duration } from "./util/duration.ts";
+export type { Tally } from "./workflows/report.ts";
+export { StepError } from "./workflows/step-error.ts";
+export type { EachOptions, ItemResult, Steps } from "./workflows/types.ts";
+export { type WorkflowOptions, workflow } from "./workflows/workflow.ts";

@@ -42,6 +42,8 @@ export interface Services {
   publicUrl: string;
   /** How many reads of one turn run at once. */
   parallelReads: number;
+  /** In a Worker, code that is paused in one request can't be resumed in another. */
+  promisesEndWithRequest?: boolean;
 }
 
 export type { ConnectedModel, ReadyAgent };

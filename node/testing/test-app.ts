@@ -20,7 +20,7 @@ import { type Delivery, signWebhook } from "./sign-webhook.ts";
 /** A whole app in memory, with a clock that a test can move. It takes the same path as a served one. */
 export interface TestApp {
   /** Starts a run, and resolves once it has settled. */
-  run(agent: string, input: unknown, context?: Record<string, unknown>): Promise<RunView>;
+  run(agent: string, input?: unknown, context?: Record<string, unknown>): Promise<RunView>;
   /** Resolves once a run has ended, or waits for a person or for more than a moment. */
   settled(runId: string): Promise<RunView>;
   /** Signs a payload as the webhook's sender would, and delivers it. */
@@ -55,6 +55,8 @@ export interface TestAppOptions {
 export interface DecideOptions {
   by?: string;
   input?: unknown;
+  /** The digests of the rows to leave out of a table. */
+  except?: string[];
   note?: string;
   answer?: string;
 }

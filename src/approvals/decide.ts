@@ -19,6 +19,7 @@ export const decisionRequest = options({
   decision,
   digest: z.string("give the digest of the approval that you looked at."),
   input: z.unknown().optional(),
+  except: z.array(z.string()).optional(),
   note: z.string().max(4000).optional(),
   answer: z.string().trim().min(1).max(20_000).optional(),
 });
@@ -73,6 +74,7 @@ export async function decide(
         note,
         answer,
         edit,
+        except: request.except?.length ? request.except : undefined,
       }),
       // At once, since the run itself may be in the middle of a long call.
       cardRefresh(rt, id),
@@ -85,7 +87,7 @@ export async function decide(
 }
 
 function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: DecisionRequest): void {
-  const { kind, digest, approvers } = open.approval;
+  const { kind, digest, approvers, rows } = open.approval;
   if (request.digest !== digest) {
     throw new Refusal("digest_mismatch", "The digest is not this approval's. Look at the approval again.");
   }
@@ -94,6 +96,16 @@ function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: Dec
   }
   if (request.input !== undefined && (kind !== "action" || request.decision !== "approve")) {
     throw new Refusal("invalid_request", 'input: an edit goes only with the "approve" of an action.');
+  }
+  if (request.input !== undefined && rows)
+    throw new Refusal("invalid_request", "input: a table can't be edited. Leave rows out with `except`.");
+  if (request.except?.length) {
+    const known = new Set(request.decision === "approve" ? rows?.map((row) => row.digest) : []);
+    if (!request.except.every((each) => known.has(each)))
+      throw new Refusal(
+        "invalid_request",
+        'except: give digests of this table\'s rows, and only with "approve".',
+      );
   }
   if ((request.answer !== undefined) !== (request.decision === "answer")) {
     throw new Refusal("invalid_request", 'answer: give one with the decision "answer", and only then.');

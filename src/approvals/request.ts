@@ -11,7 +11,9 @@ import { readRule, type Terms } from "./rule.ts";
 
 export const UNATTENDED = "The agent is unattended, and would have had to wait";
 
-type Subject = Pick<EntryOf<"approval.requested">, "kind" | "tool" | "call" | "preview"> & { fixed: Fixed };
+type Subject = Pick<EntryOf<"approval.requested">, "kind" | "tool" | "call" | "preview" | "rows"> & {
+  fixed: Fixed;
+};
 
 /** Throws a `SetupError` if the rule is wrong, or leaves nobody to ask. */
 export const termsOf = ({ rt, state }: Scope, rule: unknown): Terms | null =>

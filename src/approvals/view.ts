@@ -20,6 +20,8 @@ export interface ApprovalView {
   /** The run's context, which says whose account the call touches. */
   context: unknown;
   preview?: Preview;
+  /** Where one decision covers many calls. `input` is then null. */
+  rows?: RowView[];
   digest: string;
   approvers: string[];
   quorum: number;
@@ -29,6 +31,13 @@ export interface ApprovalView {
   expiresAt: string;
   /** For an outcome: why it is unknown, the id to look for, and until when it may still land. */
   unknown?: { cause: string; operationId: string; settlesAt: string };
+}
+
+export interface RowView extends Pick<ApprovalView, "input" | "transformed" | "preview" | "digest"> {
+  /** The key of the item that makes the call. */
+  item: string;
+  /** Who has left it out. It is not run, whoever else approves. */
+  untickedBy?: string;
 }
 
 /** All that a person is shown of an approval, on a page, a card or in a mail. */
@@ -57,6 +66,14 @@ export function approvalView({ created }: RunState, approval: Approval): Approva
     transformed,
     context: created.context,
     preview,
+    rows: approval.rows?.map(({ item, input, transformed, preview, digest }) => ({
+      item,
+      input,
+      transformed,
+      preview,
+      digest,
+      untickedBy: approval.unticked.get(digest),
+    })),
     digest,
     approvers,
     quorum,
@@ -76,7 +93,8 @@ export function reviewOf(rt: Runtime, state: RunState, approval: Approval): Revi
   return {
     approval: approvalView(state, approval),
     description:
-      approval.subject && rt.agents.get(state.created.agent)?.kit.tools.get(approval.tool)?.spec.description,
+      approval.members[0] &&
+      rt.agents.get(state.created.agent)?.kit.tools.get(approval.tool)?.spec.description,
     why: approval.why,
     editedBy: approval.editedBy,
     done: reportOf(state).done,

@@ -7,8 +7,11 @@ export const LEAK_WARNING =
   "This run has read both untrusted and private content, and this call sends something out. Check that nothing private is in it.";
 
 /** Text from outside may have told the model to send private data away, and no filter can tell. */
-export const couldLeak = ({ state: { marks } }: Scope, tool: Tool<unknown>): boolean =>
-  Boolean(tool.outbound && marks.untrusted && marks.private);
+export function couldLeak({ state: { marks, flow, children } }: Scope, tool: Tool<unknown>): boolean {
+  // Code takes no orders from what it reads.
+  const hasAskedModel = !flow || children.length > 0;
+  return Boolean(hasAskedModel && tool.outbound && marks.untrusted && marks.private);
+}
 
 /** The rule for a call, by its tool, the agent's mode, and what the run has seen. */
 export async function ruleOf(scope: Scope, judged: Judged): Promise<ApprovalRule> {

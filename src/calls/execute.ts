@@ -1,5 +1,5 @@
 import { redactError } from "../boundaries/redact.ts";
-import { limitsOf } from "../budget/ask.ts";
+import { laneOf, limitsOf } from "../budget/ask.ts";
 import { callUser } from "../capabilities/run-info.ts";
 import { Delegation, delegate } from "../children/delegate.ts";
 import { changesWorld } from "../definitions/tool.ts";
@@ -53,7 +53,10 @@ export const execute = (turn: Turn, judged: Judged): Promise<void> =>
 async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
   const { rt, lease } = turn;
   const { call, tool } = judged;
-  const timeout = Math.min(timeoutOf(turn, tool), Math.max(1, limitsOf(turn).time - lease.state.used.workMs));
+  const timeout = Math.min(
+    timeoutOf(turn, tool),
+    Math.max(1, limitsOf(turn).time - laneOf(turn).used.workMs),
+  );
   const changes: Changes = {};
   let text: string | undefined;
   try {
@@ -142,7 +145,7 @@ async function recordError(turn: Turn, judged: Judged, error: unknown, { marks }
     });
   }
   const entry = afterRunError(call, isToolError(classified) ? safe(classified) : error, turn.rt.now());
-  if (entry.type === "call.finished")
+  if (entry.type === "call.finished" && !call.step)
     entry.result = { text: await resultText(turn, judged, entry.result.text) };
   turn.lease.record(entry);
 }

@@ -7,6 +7,8 @@ import { type Call, isUncertain } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";
 import { shortDigest } from "../util/hash.ts";
 
+export const NOT_AWAITED = "Not run: the code did not wait for it.";
+
 export function finishedEntry(
   call: Call,
   outcome: Outcome,

@@ -2,7 +2,7 @@ import { termsOf } from "../approvals/request.ts";
 import type { Terms } from "../approvals/rule.ts";
 import { ruleOf } from "../boundaries/permission.ts";
 import { holdsSecret } from "../boundaries/redact.ts";
-import { kitOf } from "../capabilities/kit.ts";
+import { kitOf, toolOf } from "../capabilities/kit.ts";
 import { cleanPath } from "../files/files.ts";
 import { infoOf } from "../files/ref.ts";
 import type { Outcome } from "../run/entries.ts";
@@ -58,10 +58,11 @@ export async function checkArguments(scope: Scope, call: Call): Promise<Judged |
 
 export async function checkInput(scope: Scope, call: Call, given: unknown): Promise<Judged | Barred> {
   const { agent, state } = scope;
-  const { tools } = kitOf(scope);
-  const tool = tools.get(call.tool);
+  const tool = toolOf(scope, call);
   if (!tool)
-    return invalid(`There is no tool named "${call.tool}". The tools are: ${[...tools.keys()].join(", ")}.`);
+    return invalid(
+      `There is no tool named "${call.tool}". The tools are: ${[...kitOf(scope).tools.keys()].join(", ")}.`,
+    );
   const context =
     tool.context && tool.context !== agent.context
       ? await validate(tool.context, state.created.context)

@@ -7,6 +7,7 @@ import type { Turn } from "../run/turn.ts";
 import { StorageError } from "../storage/store.ts";
 import { toText } from "../util/json.ts";
 import { describeError, KB, MB } from "../util/text.ts";
+import { INLINE_VALUE_BYTES, NO_RESULT, toJsonText } from "../workflows/values.ts";
 import { callInfo, type Judged, timeoutOf } from "./invoke.ts";
 import { keepText, MAX_INLINE_BYTES, previewOnly, READ_STORED } from "./stored-text.ts";
 
@@ -22,7 +23,7 @@ export async function resultText(
   changes?: Changes,
 ): Promise<string> {
   const { name, effect } = judged.tool;
-  let text = turn.secrets.redact(toText(result)) || "(no result)";
+  let text = turn.secrets.redact(judged.call.step ? toJsonText(result) : toText(result)) || NO_RESULT;
   for (const capability of turn.agent.use) {
     if (!capability.afterTool) continue;
     try {
@@ -42,8 +43,9 @@ export async function resultText(
   return text;
 }
 
-export function keepResult(turn: Turn, { tool }: Judged, text: string): Promise<Content> {
+export function keepResult(turn: Turn, { tool, call }: Judged, text: string): Promise<Content> {
   const { rt, runId, state } = turn;
+  if (call.step) return keepText(rt.blobs, runId, text, INLINE_VALUE_BYTES);
   // A byte for each token of the window: a third of it at most.
   const share = Math.min(INLINE_BYTES_A_TURN, windowOf(turn, modelOf(turn))) / state.calls.size;
   // A page that was asked for is not put away again.

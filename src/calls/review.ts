@@ -1,7 +1,7 @@
 import { requestApproval, waitFor } from "../approvals/request.ts";
-import { isSatisfied } from "../approvals/rule.ts";
+import { isSatisfied, type Terms } from "../approvals/rule.ts";
 import { outOfCalls, outOfTime } from "../budget/ask.ts";
-import { kitOf } from "../capabilities/kit.ts";
+import { toolOf } from "../capabilities/kit.ts";
 import { alertOnce } from "../channels/routes.ts";
 import { awaitChild } from "../children/family.ts";
 import { SetupError } from "../definitions/setup-error.ts";
@@ -12,7 +12,7 @@ import { RunEnds, type Turn } from "../run/turn.ts";
 import { HOUR } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { afterCrash, afterHarmlessError } from "./failure.ts";
-import { finishedEntry, notDoneEntry } from "./finish.ts";
+import { finishedEntry, NOT_AWAITED, notDoneEntry } from "./finish.ts";
 import { checkAllowed, checkArguments, fix, isBarred, ruleFor } from "./gate.ts";
 import type { Judged } from "./invoke.ts";
 import { previewOf } from "./preview.ts";
@@ -30,9 +30,15 @@ export interface Ahead {
   halted: boolean;
   /** What is left of `budget.toolCalls` once they have started. */
   callsLeft: number;
+  /** Whether the caller asks for the approval itself, along with others. */
+  gathers?: boolean;
 }
 
-export type Standing = { is: "finished" } | { is: "waiting"; wait: Wait } | { is: "ready"; judged: Judged };
+export type Standing =
+  | { is: "finished" }
+  | { is: "waiting"; wait: Wait }
+  | { is: "ready"; judged: Judged }
+  | { is: "asking"; judged: Judged; terms: Terms };
 
 /** Takes a call as far as it can go without being run. */
 export async function review(turn: Turn, call: Call, ahead: Ahead): Promise<Standing> {
@@ -92,7 +98,7 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
 
 function obstacleTo(turn: Turn, call: Call, ahead: Ahead): [Outcome, string] | undefined {
   const { rt, state } = turn;
-  const tool = kitOf(turn).tools.get(call.tool);
+  const tool = toolOf(turn, call);
   const denial = call.decisions.find(({ decision }) => decision === "deny");
   if (denial)
     return [
@@ -100,8 +106,13 @@ function obstacleTo(turn: Turn, call: Call, ahead: Ahead): [Outcome, string] | u
       tool?.isQuestion ? `${denial.by} declined to answer.` : `Not run: ${denial.by} denied it.`,
     ];
   if (state.cancelled) return ["skipped", "Not run: the run was cancelled."];
-  if (ahead.halted) return ["skipped", "Not run: the run is ending."];
-  if (call.approval && rt.now() >= call.approval.expiresAt)
+  if (ahead.halted) return ["skipped", call.step ? NOT_AWAITED : "Not run: the run is ending."];
+  // The first row of a table to expire closes it for the rest.
+  if (
+    call.approval
+      ? rt.now() >= call.approval.expiresAt
+      : call.lastAsked?.closed?.how === "expired" && call.lastAsked.rows
+  )
     return [
       "expired",
       tool?.isQuestion ? "Nobody answered in time." : "Not run: nobody approved it in time.",
@@ -153,6 +164,7 @@ async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing 
   }
   const rule = call.approved ? null : await ruleFor(turn, judged);
   if (!rule || isSatisfied(rule, call.votes)) return { is: "ready", judged };
+  if (ahead.gathers) return { is: "asking", judged, terms: rule };
   const kind = judged.tool.isQuestion ? "question" : "action";
   const preview = await previewOf(turn, judged);
   requestApproval(turn, { kind, call: call.id, tool: call.tool, fixed: fix(turn, judged), preview }, rule);

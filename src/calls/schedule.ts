@@ -13,7 +13,7 @@ import { takeRateSlot } from "./rate-limit.ts";
 import { type Ahead, review } from "./review.ts";
 
 /** A turn with many writes goes on in a new step, so that its request can end. */
-const LONG_STEP_MS = 10 * SECOND;
+export const LONG_STEP_MS = 10 * SECOND;
 
 /** Runs the next write, or the next group of reads, or says what the turn's calls are waiting for. */
 export async function workOnCalls(turn: Turn): Promise<Move> {
@@ -24,7 +24,7 @@ export async function workOnCalls(turn: Turn): Promise<Move> {
   await turn.secrets.learnAll();
   const { ready, waits } = await reviewCalls(turn);
   if (ready.length > 0) {
-    await start(turn, ready);
+    await pLimit(rt.parallelReads).map(await declareCalls(turn, ready), (judged) => execute(turn, judged));
     return LOOK;
   }
   const [wait] = waits.sort((a, b) => a.until - b.until);
@@ -69,18 +69,18 @@ async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[]
   return { ready, waits };
 }
 
-async function start(turn: Turn, ready: Judged[]): Promise<void> {
+/** Stores the intents of the calls that pass their last checks. Resolves to those that must now be run. */
+export async function declareCalls(turn: Turn, ready: Judged[]): Promise<Judged[]> {
   const { rt, lease } = turn;
-  const together = pLimit(rt.parallelReads);
-  const setbacks = await together.map(ready, (judged) => lastChecks(turn, judged));
+  const setbacks = await pLimit(rt.parallelReads).map(ready, (judged) => lastChecks(turn, judged));
   const starting = ready.filter((_, index) => !setbacks[index]);
   for (const setback of setbacks) if (setback) lease.propose(setback);
-  if (starting.length === 0) return;
+  if (starting.length === 0) return [];
 
   for (const judged of starting) proposeIntent(turn, judged);
-  if ((await lease.commit()) !== "applied") return;
+  if ((await lease.commit()) !== "applied") return [];
   turn.did = "tool calls";
-  await together.map(starting, (judged) => execute(turn, judged));
+  return starting;
 }
 
 async function lastChecks(turn: Turn, judged: Judged): Promise<NewEntry | undefined> {

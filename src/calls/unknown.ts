@@ -36,7 +36,11 @@ export async function resolveUnknown(turn: Turn, call: Call): Promise<Wait | und
   const settled = rt.now() >= settlesAt;
   const found = await lookUp(turn, call);
   if (found?.happened === true) {
-    const result = await keepWriteResult(turn, found.judged, found.result ?? "It happened.");
+    const result = await keepWriteResult(
+      turn,
+      found.judged,
+      found.result ?? (call.step ? undefined : "It happened."),
+    );
     return void lease.record(finishedEntry(call, "done", result, "reconcile"));
   }
   const witness = found?.happened === false ? "reconcile" : call.verdict?.by;

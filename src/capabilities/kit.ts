@@ -2,7 +2,7 @@ import { roleOf } from "../children/role.ts";
 import type { Tool } from "../definitions/tool.ts";
 import { definitionOf } from "../done/definition.ts";
 import type { ToolSpec } from "../model/model.ts";
-import { isReviewer, type RunState } from "../run/state.ts";
+import { type Call, isReviewer, type RunState } from "../run/state.ts";
 import { RunEnds, type Scope } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
@@ -56,12 +56,16 @@ export function kitOf(scope: Scope): Kit {
   return kit;
 }
 
+export function toolOf(scope: Scope, call: Call): Tool<unknown> | undefined {
+  return call.step && call.step.kind !== "tool" ? scope.stepTool?.(call) : kitOf(scope).tools.get(call.tool);
+}
+
 const SUGGESTING =
   "You can only suggest changes. Call the tools that you would use: writes are recorded as proposals, and not run.";
 
 export async function instructionsOf(scope: Scope): Promise<string> {
   const { agent, context } = scope;
-  const own = roleOf(scope)?.instructions ?? agent.instructions;
+  const own = scope.state.created.parent?.instructions ?? roleOf(scope)?.instructions ?? agent.instructions;
   const parts = [typeof own === "string" ? own : await evaluate(scope, () => own(context))];
   // Those of capabilities say how to do the work, which is not a reviewer's task.
   for (const { instructions } of isReviewer(scope.state) ? [] : agent.use) {

@@ -7,10 +7,12 @@ import { type Report, reportOf } from "../records/report.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { Changes } from "../run/changes.ts";
 import type { EntryOf, NewEntry, Wait } from "../run/entries.ts";
+import type { Lease } from "../run/lease.ts";
 import { type Call, type Child, isReviewer, type RunState } from "../run/state.ts";
 import { RunEnds, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { DAY } from "../util/duration.ts";
+import { shortDigest } from "../util/hash.ts";
 import { shorten } from "../util/text.ts";
 
 const MAX_ANSWER_CHARS = 30_000;
@@ -60,6 +62,19 @@ function describeEnd({ status, output, reason, report, changes }: EntryOf<"child
     .join("\n");
 }
 
+/** Keeps what a parent knows of its open child's needs up to date. False if the run has changed meanwhile. */
+export async function tellNeeds(rt: Runtime, lease: Lease): Promise<boolean> {
+  const { created, approvals, children, told = shortDigest([]) } = lease.state;
+  if (!created.parent || approvals.size + children.length === 0) return true;
+  const needs = reportOf(lease.state).needsYou.filter(({ approvalId }) => approvalId);
+  if (shortDigest(needs) === told) return true;
+  // A parent that knows of an approval must be able to find it.
+  if ((await lease.commit()) !== "applied") return false;
+  await appendArrival(rt, created.parent.runId, { type: "child.needs", runId: created.runId, needs });
+  lease.record({ type: "parent.told", needs: shortDigest(needs) });
+  return true;
+}
+
 /** After a run has ended: tells its parent, and cancels any child that it leaves. Safe to repeat. */
 export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
   for (const child of state.children)
@@ -67,7 +82,7 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
   const { created, ended, used } = state;
   if (!created.parent || !ended) return;
   const { done, uncertain, proposed, needsYou } = reportOf(state);
-  const { status, output, result, reason } = ended;
+  const { status, output, result, reason, emptied } = ended;
   await appendArrival(rt, created.parent.runId, {
     type: "child.ended",
     runId: created.runId,
@@ -75,6 +90,7 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     output,
     result,
     reason,
+    emptied,
     used,
     report: { done, uncertain, proposed, needsYou },
     changes: { marks: state.marks, files: isReviewer(state) ? undefined : changedFiles(state) },

@@ -5,6 +5,7 @@ import { kitOf } from "../capabilities/kit.ts";
 import type { Tool } from "../definitions/tool.ts";
 import type { MediaRef } from "../run/changes.ts";
 import { creationEffects } from "../run/create.ts";
+import type { EntryOf } from "../run/entries.ts";
 import type { Content } from "../run/entry-parts.ts";
 import type { Turn } from "../run/turn.ts";
 import type { ReadyRole } from "./role.ts";
@@ -24,7 +25,7 @@ interface Assignment {
 /** Reserves a share of the run's budget, and creates the child, in the next commit. False if too little is left. */
 export function startChild(turn: Turn, assignment: Assignment): boolean {
   const { runId: child, role, task, media, call, siblings, allows } = assignment;
-  const { rt, runId, agent, lease, state } = turn;
+  const { agent, state } = turn;
   const { created, used } = state;
 
   // An equal share for each sibling, and one for the parent.
@@ -43,29 +44,50 @@ export function startChild(turn: Turn, assignment: Assignment): boolean {
   const isGiven = (tool: Tool<unknown>): boolean =>
     tool.name === READ_STORED || ((role.tools?.includes(tool.name) ?? true) && (allows?.(tool) ?? true));
 
+  const tools = [...kitOf(turn).tools.values()].filter(isGiven).map(({ name }) => name);
+  recordChild(turn, {
+    runId: child,
+    agent: agent.name,
+    input: { ...task, text: turn.secrets.redact(task.text) },
+    context: created.context,
+    media,
+    files: true,
+    parent: { call, role: role.name, grant, tools, payers: created.parent?.payers },
+  });
+  return true;
+}
+
+type Created = EntryOf<"run.created">;
+
+interface NewChild extends Pick<Created, "runId" | "agent" | "input" | "context"> {
+  media?: MediaRef[];
+  /** Whether it gets the run's files. */
+  files: boolean;
+  parent: Omit<NonNullable<Created["parent"]>, "runId" | "depth" | "thread" | "steerers">;
+}
+
+/** Creates a child in the next commit. */
+export function recordChild(
+  { rt, runId, lease, state }: Turn,
+  { media, files, parent, ...child }: NewChild,
+): void {
+  const { created } = state;
+  const { call, grant, role = child.agent } = parent;
   lease.record(
-    { type: "child.started", call, runId: child, role: role.name, grant },
+    { type: "child.started", call, runId: child.runId, role, grant },
     creationEffects(rt, {
-      runId: child,
-      agent: agent.name,
+      ...child,
       trigger: { kind: "parent", runId },
-      input: { ...task, text: turn.secrets.redact(task.text) },
-      context: created.context,
       requester: created.requester,
       slack: created.slack,
       parent: {
+        ...parent,
         runId,
-        call,
-        role: role.name,
         depth: (created.parent?.depth ?? 0) + 1,
-        grant,
-        tools: [...kitOf(turn).tools.values()].filter(isGiven).map(({ name }) => name),
         thread: created.thread ?? created.parent?.thread,
         steerers: state.requesters,
-        payers: created.parent?.payers,
       },
-      changes: { media, marks: state.marks, files: Object.fromEntries(state.files) },
+      changes: { media, marks: state.marks, files: files ? Object.fromEntries(state.files) : undefined },
     }),
   );
-  return true;
 }

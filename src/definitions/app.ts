@@ -18,7 +18,8 @@ export interface Alerts {
 export interface AppOptions {
   /** Keeps this app's data and functions apart from other apps on the same services. "belay" by default. */
   name?: string;
-  agents: readonly Agent[];
+  agents?: readonly Agent[];
+  workflows?: readonly Agent[];
   /** Those whom an approval rule can name. */
   people?: Record<string, Person>;
   /** Gets alerts, and the approvals that are left to the operator. */
@@ -30,6 +31,7 @@ export interface AppOptions {
 export interface App {
   kind: "defineApp";
   name: string;
+  /** The workflows are among them. */
   agents: Agent[];
   people: Record<string, Person>;
   alerts: Alerts;
@@ -38,11 +40,17 @@ export interface App {
 
 const appOptions = options({
   name: name.default("belay"),
-  agents: z.array(madeBy<Agent>("agent")).min(1, "list at least one agent."),
+  agents: z.array(madeBy<Agent>("agent")).default([]),
+  workflows: z.array(madeBy<Agent>("agent", "workflow")).default([]),
   people: z.record(name, person).default({}),
   alerts: options({ email: z.email().optional(), slack: z.string().min(1).optional() }).default({}),
   notify: fn<Notify>().optional(),
-});
+})
+  .transform(({ agents, workflows, ...rest }) => ({ ...rest, agents: [...agents, ...workflows] }))
+  .refine(({ agents }) => agents.length > 0, {
+    path: ["agents"],
+    error: "list at least one agent or workflow.",
+  });
 
 /** Checks the definitions against each other. A config file exports the result as its default. */
 export function defineApp(given: AppOptions): App {

@@ -43,5 +43,5 @@ export function checkUnique(what: string, names: string[]): void {
 }
 
 /** Accepts what the function `kind` returned. Going by a field lets two copies of this package mix. */
-export const madeBy = <T extends { kind: string }>(kind: T["kind"]): z.ZodType<T> =>
-  z.custom<T>((value) => Object(value).kind === kind, `make it with ${kind}({ ... }).`);
+export const madeBy = <T extends { kind: string }>(kind: T["kind"], maker: string = kind): z.ZodType<T> =>
+  z.custom<T>((value) => Object(value).kind === kind, `make it with ${maker}({ ... }).`);

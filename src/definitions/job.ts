@@ -38,6 +38,9 @@ export interface Agent<Output = unknown> extends Harness {
   instructions: string | ((context: unknown) => MaybePromise<string>);
   /** Chooses a run's next move, in place of the model's loop. A child in a role still has that loop. */
   drive?(turn: Turn): Promise<Move>;
+  /** Set for a workflow: the shape of its input, and a digest of its code. */
+  input?: z.ZodType;
+  code?: string;
   on: TriggerDefinition<unknown>[];
   context: z.ZodType;
   budget: Budget;

@@ -52,14 +52,21 @@ interface Hooks<Input, Context> {
   classify?: (error: unknown, call: CallInfo<Context>) => ToolError | undefined;
 }
 
-export interface ToolOptions<Input, Context> extends Hooks<NoInfer<Input>, Context> {
+export interface ToolOptions<
+  Input,
+  Context,
+  Result = unknown,
+  Given = unknown,
+  Bound extends PropertyKey = keyof Input,
+> extends Hooks<NoInfer<Input>, Context> {
+  run: Hook<NoInfer<Input>, Context, Result>;
   name: string;
   description: string;
-  input: z.ZodType<Input>;
+  input: z.ZodType<Input, Given>;
   /** The JSON Schema that the model is shown, where `input` was made from one. */
   parameters?: ToolSpec["parameters"];
   /** Fills arguments from the context, and hides them from the model. */
-  bind?: { [Key in keyof NoInfer<Input>]?: (context: Context) => unknown };
+  bind?: { [Key in Bound]?: (context: Context) => unknown };
   /** Whether its results can hold text from outsiders. */
   untrusted?: boolean;
   /** Whether its results must not get out. True by default, except for a write. */
@@ -80,7 +87,8 @@ export interface ToolOptions<Input, Context> extends Hooks<NoInfer<Input>, Conte
   rateLimit?: { calls: number; per: Duration; key?: (context: Context) => string };
 }
 
-export interface Tool<Context = AnyContext> extends Hooks<unknown, Context> {
+export interface Tool<Context = AnyContext, Input = unknown, Result = unknown>
+  extends Hooks<unknown, Context> {
   kind: "tool";
   name: string;
   spec: ToolSpec;
@@ -99,6 +107,8 @@ export interface Tool<Context = AnyContext> extends Hooks<unknown, Context> {
   blocksRun?: boolean;
   timeout?: number;
   rateLimit?: { calls: number; per: number; key?: (context: Context) => string };
+  /** Never set. It gives a workflow's step its types. */
+  readonly types?: { input: Input; result: Result };
 }
 
 type Erased = Required<Hooks<unknown, unknown>>;
@@ -132,7 +142,19 @@ const toolOptions = options({
 });
 
 /** Defines something that an agent can do. */
-export function tool<Input, Context = AnyContext>(given: ToolOptions<Input, Context>): Tool<Context> {
+export function tool<
+  Input,
+  Context = AnyContext,
+  Result = unknown,
+  Given = unknown,
+  Bound extends keyof NoInfer<Input> = never,
+>(
+  given: ToolOptions<Input, Context, Result, Given, Bound>,
+): Tool<
+  Context,
+  [Bound] extends [never] ? Given : Omit<Given, Bound>,
+  Result extends Response ? string : Result
+> {
   const {
     description,
     approval,

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { checkUnique, zodSchema } from "../definitions/check.ts";
-import { jsonSchemaOf } from "../definitions/json-schema.ts";
 import { isReviewer } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";
 import { type DoneCheck, type ReadyCheck, readyCheck } from "./check.ts";
+import { describeOutput } from "./output.ts";
 import { reviewerVerdict } from "./reviewer.ts";
 
 /** The options of an agent that say when its job is done. */
@@ -41,8 +41,7 @@ export function defineDone(
   checkUnique(`agent "${agent}": the check`, names);
   const instructions = [
     names.length > 0 && `When you give your final answer, these are checked: ${names.join("; ")}.`,
-    output &&
-      `Your final answer is JSON and nothing else, and fits this schema:\n${JSON.stringify(jsonSchemaOf(`agent "${agent}": output`, output))}`,
+    output && describeOutput(`agent "${agent}"`, output),
   ];
   return { output, checks, repairs, instructions: instructions.filter(Boolean).join("\n\n") };
 }

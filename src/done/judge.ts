@@ -21,7 +21,7 @@ export async function judgeAnswer(turn: Turn, claim: Ending): Promise<Move> {
   const { lease, state, rt } = turn;
   const definition = definitionOf(turn);
   if (!definition) return { to: "end", ending: claim };
-  if (state.verdict) return { to: "end", ending: endingAfter(state.verdict, claim) };
+  if (state.verdict) return { to: "end", ending: endingAfter(state, state.verdict, claim) };
   const { output, checks, repairs } = definition;
   if (checks.length > 0) {
     // Checks take time, so the answer is stored first, and they get a step of their own.
@@ -87,9 +87,13 @@ function feedbackOn(findings: Findings, state: RunState): string | undefined {
 }
 
 /** A claim that did not hold is kept from `output`, so that nobody is sent it as the result. */
-function endingAfter(verdict: Verdict, claim: Ending): Ending {
+function endingAfter({ flow }: RunState, verdict: Verdict, claim: Ending): Ending {
   const problems = listProblems(verdict);
-  if (problems) return { status: "failed", reason: `The model's answer was not accepted. ${problems}` };
+  if (problems)
+    return {
+      status: "failed",
+      reason: `The ${flow ? "workflow's result" : "model's answer"} was not accepted. ${problems}`,
+    };
   const { result } = verdict;
   return result === undefined ? claim : { ...claim, result, output: JSON.stringify(result) };
 }

@@ -27,9 +27,7 @@ const MAX_MESSAGE_CHARS = 20_000;
 
 const runRequest = options({
   agent: z.string("name the agent to run."),
-  input: z
-    .unknown()
-    .refine((input) => input !== undefined && input !== null, "give text or JSON for the model."),
+  input: z.unknown().optional(),
   context: z.record(z.string(), z.unknown()).default({}),
   thread: z.string().min(1).optional(),
   requester: person.optional(),
@@ -66,6 +64,8 @@ export function apiRoutes(rt: Runtime): Hono {
         "not_found",
         `There is no such agent. The agents are: ${[...rt.agents.keys()].join(", ")}.`,
       );
+    if (!agent.input && (request.input === undefined || request.input === null))
+      throw new Refusal("invalid_request", "input: give text or JSON for the model.");
     const key = c.req.header("idempotency-key");
     const digest = key ? shortDigest(request) : undefined;
     const run = await acceptOccurrence(rt, agent, {
@@ -116,7 +116,13 @@ export function apiRoutes(rt: Runtime): Hono {
   api.post("/runs/:id/messages", limitBody(REQUEST_LIMIT_MB), async (c) => {
     const { text } = await readJson(c, messageRequest);
     const id = c.req.param("id");
-    const redact = await redactorFor(rt, await loadRun(rt, id));
+    const run = await loadRun(rt, id);
+    if (run && !run.ended && run.state.flow)
+      throw new Refusal(
+        "invalid_request",
+        "A workflow reads no messages. Send an event that it waits for, or cancel it.",
+      );
+    const redact = await redactorFor(rt, run);
     if (!(await appendArrival(rt, id, { type: "message.received", text: redact(text) }))) {
       throw new Refusal("closed", "This run has ended, so the message was not delivered. Start a new run.");
     }

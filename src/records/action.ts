@@ -51,6 +51,7 @@ export const need = z.object({
     "not_run",
     "budget",
     "blocked",
+    "code",
     "failed",
     "stopped",
   ]),

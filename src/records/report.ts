@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { describeNeed } from "../approvals/request.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
+import { needsOfFlow, type Tally, talliesOf } from "../workflows/report.ts";
 import type { actions, need } from "./action.ts";
 
 /** Made from the journal alone: writes that happened, that may have, and that were only proposed, a child's among them. */
@@ -10,6 +11,8 @@ export interface Report extends z.infer<typeof actions> {
   checks: CheckResult[];
   /** What the checks come to, in a sentence. */
   checked: string;
+  /** For a workflow that has fanned out. */
+  items?: Tally[];
 }
 
 export interface CheckResult {
@@ -36,9 +39,14 @@ export function reportOf(state: RunState): Report {
     checks,
     checked: sumUp(checks),
   };
+  const tables = new Set<Approval>();
   for (const call of state.actions) {
     const need = needOf(call);
-    if (need) report.needsYou.push(need);
+    // A table's rows wait together, and expire together.
+    const table =
+      call.lastAsked?.rows && (call.approval || call.finished?.outcome === "expired") && call.lastAsked;
+    if (need && !(table && tables.has(table))) report.needsYou.push(need);
+    if (table) tables.add(table);
     const proposal = call.finished?.proposal;
     if (proposal) report.proposed.push({ tool: call.tool, input: proposal.input, bound: proposal.bound });
     if (!call.write) continue;
@@ -56,17 +64,20 @@ export function reportOf(state: RunState): Report {
       report.uncertain.push({ ...action, cause: call.cause ?? "it was started, and has no outcome yet" });
     }
   }
-  for (const { runId, ended } of state.children) {
+  for (const { runId, ended, needs = [] } of state.children) {
     report.done.push(...(ended?.report.done ?? []));
     report.uncertain.push(...(ended?.report.uncertain ?? []));
     report.proposed.push(...(ended?.report.proposed ?? []));
-    for (const each of ended?.report.needsYou ?? [])
+    for (const each of ended?.report.needsYou ?? (state.ended ? [] : needs))
       report.needsYou.push({ ...each, message: `${each.message} (child run ${runId})` });
     if (state.ended && !ended) {
       report.needsYou.push({ kind: "outcome", message: `Find out what the child run ${runId} did.` });
     }
   }
-  const { ended, parked, budgetAsk } = state;
+  const { ended, parked, budgetAsk, flow } = state;
+  if (flow?.fans.length) report.items = talliesOf(flow);
+  if (flow) report.needsYou.push(...needsOfFlow(flow, ended?.status === "succeeded"));
+  if (parked?.for === "code") report.needsYou.push({ kind: "code", message: parked.reason });
   if (budgetAsk && !budgetAsk.closed) report.needsYou.push(needOfApproval(budgetAsk));
   if (parked?.for === "budget") report.needsYou.push({ kind: "budget", message: parked.reason });
   if (ended?.status === "failed" || ended?.status === "stopped") {

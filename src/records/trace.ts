@@ -29,7 +29,13 @@ export async function sealTrace(rt: Runtime, run: RunRef, known?: readonly strin
         await rt.blobs.put(blobKeys.trace(runId, from / PART_ENTRIES), utf8(toJsonLines(lines)));
       if (lines.length < PART_ENTRIES) break;
     }
-    const spent = [keys.journal(runId), keys.snapshot(runId), keys.rewakes(runId)];
+    const spent = [
+      keys.journal(runId),
+      keys.snapshot(runId),
+      keys.rewakes(runId),
+      keys.purseHeld(runId),
+      keys.purseSpent(runId),
+    ];
     await rt.store.commit({
       id: crypto.randomUUID(),
       checks: [],

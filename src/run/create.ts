@@ -16,11 +16,11 @@ import { bring, checkContext, type Occurrence } from "./occurrence.ts";
 import { firstWakeId } from "./sweep.ts";
 
 /** The promise is 30 days. The extra one is for clocks that disagree. */
-const REMEMBER_MS = 31 * DAY;
+export const REMEMBER_MS = 31 * DAY;
 
 /** What became of an occurrence. `id` is the run that it started, joined, repeated or was skipped for. */
 export interface Accepted {
-  outcome: "started" | "joined" | "duplicate" | "skipped" | "cancelled";
+  outcome: "started" | "joined" | "kept" | "duplicate" | "skipped" | "cancelled";
   id: string;
   /** For a duplicate, that of the first. */
   digest?: string;
@@ -42,7 +42,8 @@ export async function acceptOccurrence(
     const id = thread?.openRun ?? newRunId(rt.now());
     const run = { runId: id, agent: agent.name };
     const outcome = !thread?.openRun ? "started" : skipIfBusy ? "skipped" : "joined";
-    const { input, changes } = outcome === "skipped" ? {} : await bring(rt, id, occurrence, redact);
+    const { input, changes } =
+      outcome === "skipped" ? {} : await bring(rt, id, agent.input, occurrence, redact);
 
     let effects: Effects = { changes: [], signals: [] };
     if (input && outcome === "joined") {
@@ -129,7 +130,7 @@ export async function cancelThread(
 const threadKey = (agent: ReadyAgent, thread: string): string => shortDigest([agent.name, thread]);
 
 /** Resolves to nothing if one of `checks` failed. */
-async function commitOnce(
+export async function commitOnce(
   rt: Runtime,
   { once, digest }: Pick<Occurrence, "once" | "digest">,
   accepted: Accepted,
@@ -160,13 +161,14 @@ export function creationEffects(
 ): Effects {
   const now = rt.now();
   const { runId, agent, thread } = created;
-  const checks = created.parent?.role
-    ? undefined
-    : rt.agents.get(agent)?.definitionOfDone?.checks.map(({ name }) => name);
-  const items = [{ type: "run.created", ...created, checks } as const, ...arrivals].map((entry) =>
+  const inRole = created.parent?.role !== undefined;
+  const { definitionOfDone, code } = (inRole ? undefined : rt.agents.get(agent)) ?? {};
+  const checks = definitionOfDone?.checks.map(({ name }) => name);
+  const items = [{ type: "run.created", ...created, checks, code } as const, ...arrivals].map((entry) =>
     JSON.stringify(stamp(entry, now)),
   );
-  const wake: Signal = { kind: "run", runId, agent, first: true, dedupeId: firstWakeId(runId, now) };
+  // A throttle has counted its parent already.
+  const wake: Signal = { kind: "run", runId, agent, first: !inRole, dedupeId: firstWakeId(runId, now) };
   return {
     changes: [
       { op: "append", key: keys.journal(runId), items },

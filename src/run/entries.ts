@@ -6,6 +6,7 @@ import { outsideEntries } from "../outside/entries.ts";
 import { identity } from "../people/identity.ts";
 import { actions, need } from "../records/action.ts";
 import { slackOrigin, trigger } from "../triggers/trigger.ts";
+import { stepHeard, workflowEntries } from "../workflows/entries.ts";
 import { changes, marks } from "./changes.ts";
 import { content, entry, FORMAT_VERSION, fixed, preview, usd } from "./entry-parts.ts";
 
@@ -79,8 +80,12 @@ const used = z.object({
 });
 export type Used = z.infer<typeof used>;
 
+/** One of the calls that a single decision covers. */
+const row = fixed.extend({ call: z.string(), item: z.string(), preview: preview.optional() });
+export type Row = z.infer<typeof row>;
+
 const wait = z.object({
-  for: z.enum(["approval", "outcome", "retry", "model", "budget", "child"]),
+  for: z.enum(["approval", "outcome", "retry", "model", "budget", "child", "sleep", "event", "code"]),
   reason: z.string(),
   until: z.number(),
 });
@@ -112,6 +117,8 @@ const arrival = z.discriminatedUnion("type", [
     decision,
     note: z.string().optional(),
     answer: z.string().optional(),
+    /** The digests of a table's rows that are not approved. */
+    except: z.array(z.string()).optional(),
     /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
     edit: fixed.extend({ approved: z.boolean() }).optional(),
   }),
@@ -122,6 +129,9 @@ const arrival = z.discriminatedUnion("type", [
     report: actions.extend({ needsYou: z.array(need) }),
     changes,
   }),
+  /** What a child that is still open needs of people, in place of what it said before. */
+  entry("child.needs", { runId: z.string(), needs: z.array(need) }),
+  stepHeard,
   /** A write that had timed out returned after all. */
   entry("call.landed", { call: z.string(), result: content }),
 ]);
@@ -129,6 +139,7 @@ const arrival = z.discriminatedUnion("type", [
 const journalEntry = z.discriminatedUnion("type", [
   ...arrival.options,
   ...outsideEntries,
+  ...workflowEntries,
   entry("run.created", {
     runId: z.string(),
     agent: z.string(),
@@ -136,6 +147,8 @@ const journalEntry = z.discriminatedUnion("type", [
     requester: identity.optional(),
     /** The names of the agent's checks. */
     checks: z.array(z.string()).optional(),
+    /** For a workflow's run: a digest of its code. */
+    code: z.string().optional(),
     /** A digest of the thread's key, and what its earlier runs did. */
     thread: z.string().optional(),
     earlier: z.array(z.string()).optional(),
@@ -161,6 +174,8 @@ const journalEntry = z.discriminatedUnion("type", [
   entry("run.parked", wait.shape),
   entry("run.ended", ending.shape),
   entry("worker.lost", { cause: z.string() }),
+  /** A digest of the needs that its parent knows of. */
+  entry("parent.told", { needs: z.string() }),
 
   /** By a call that then failed: its error can carry what its result would have. */
   entry("run.marked", { marks }),
@@ -218,8 +233,9 @@ const journalEntry = z.discriminatedUnion("type", [
   entry("approval.requested", {
     id: z.string(),
     kind: z.enum(["action", "outcome", "question", "budget"]),
-    /** Absent for more budget. */
+    /** Absent for more budget, and for a table. */
     call: z.string().optional(),
+    rows: z.array(row).optional(),
     tool: z.string(),
     ...fixed.shape,
     preview: preview.optional(),

@@ -32,9 +32,16 @@ export function applyToApproval(state: RunState, entry: ApprovalEntry): void {
 
 function open(state: RunState, entry: EntryOf<"approval.requested">): void {
   const subject = entry.call === undefined ? undefined : state.calls.get(entry.call);
+  const rows = (entry.rows ?? []).flatMap((row) => {
+    const call = state.calls.get(row.call);
+    return call ? [{ call, fixed: row }] : [];
+  });
+  const asked = subject ? [{ call: subject, fixed: entry }] : rows;
   const approval: Approval = {
     ...entry,
     subject,
+    members: asked.map(({ call }) => call),
+    unticked: new Map(),
     // An editor's vote goes with the edit.
     votes:
       entry.kind === "action" ? (subject?.votes.filter((name) => entry.approvers.includes(name)) ?? []) : [],
@@ -42,29 +49,34 @@ function open(state: RunState, entry: EntryOf<"approval.requested">): void {
     why: state.messages.findLast(({ role }) => role === "assistant")?.text || undefined,
   };
   state.approvals.set(entry.id, approval);
-  if (!subject) {
-    state.budgetAsk = approval;
-    return;
+  if (entry.kind === "budget") state.budgetAsk = approval;
+  for (const { call, fixed } of asked) {
+    call.approval = approval;
+    call.lastAsked = approval;
+    call.fixed = fixed;
+    if (call.step) call.step.held = false;
+    if (entry.kind === "action") call.votes = approval.votes;
+    state.actions.add(call);
   }
-  subject.approval = approval;
-  subject.lastAsked = approval;
-  subject.fixed = entry;
-  if (entry.kind === "action") subject.votes = approval.votes;
-  state.actions.add(subject);
 }
 
 function applyDecision(state: RunState, approval: Approval, entry: EntryOf<"approval.decided">): void {
   const { by, decision, edit } = entry;
-  const { subject } = approval;
-  subject?.decisions.push(entry);
+  for (const call of approval.members) call.decisions.push(entry);
+  for (const digest of entry.except ?? [])
+    if (!approval.unticked.has(digest)) approval.unticked.set(digest, by);
   if (decision === "approve" && !edit) {
     approval.votes.push(by);
     if (!isSatisfied(approval, approval.votes)) return;
   }
   const how = edit && !edit.approved ? "edited" : CLOSINGS[decision];
   close(state, approval, how, how === "approved" && !edit ? approval.votes.join(" and ") : by);
-  if (subject) applyToSubject(subject, entry, how);
-  else if (how === "approved") {
+  for (const call of approval.members) {
+    const leftOutBy = approval.unticked.get(call.fixed?.digest ?? "");
+    if (leftOutBy) call.decisions.push({ ...entry, by: leftOutBy, decision: "deny", note: undefined });
+    else applyToSubject(call, entry, how);
+  }
+  if (approval.kind === "budget" && how === "approved") {
     const { limit, more } = moreBudget.parse(approval.input);
     state.granted[limit] += more;
     state.budgetAsk = undefined;
@@ -91,7 +103,7 @@ function applyToSubject(call: Call, { by, edit }: EntryOf<"approval.decided">, h
 
 function close(state: RunState, approval: Approval, how: Closing, by?: string): void {
   approval.closed = { how, by };
-  if (approval.subject) approval.subject.approval = undefined;
+  for (const call of approval.members) call.approval = undefined;
   state.unannounced.add(approval);
 }
 

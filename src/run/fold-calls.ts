@@ -94,7 +94,10 @@ function applyStart(
 ): void {
   applyChanges(state, { marks });
   setPhase(state, call, "running");
-  if (call.firstStartedAt === undefined) state.used.toolCalls++;
+  if (call.firstStartedAt === undefined && call.step?.kind !== "run") {
+    state.used.toolCalls++;
+    if (call.step) call.step.lane.used.toolCalls++;
+  }
   call.firstStartedAt ??= at;
   call.effect = effect;
   call.retryAt = undefined;
@@ -113,7 +116,7 @@ function applyFinish(state: RunState, call: Call, entry: EntryOf<"call.finished"
   applyChanges(state, entry.changes);
   if (entry.outcome === "proposed" || entry.outcome === "no_approver") state.actions.add(call);
   state.takeovers = [];
-  if (--state.unfinishedCalls > 0) return;
+  if (call.step || --state.unfinishedCalls > 0) return;
 
   // Results enter the transcript together and in the model's order, however they came in.
   const calls = [...state.calls.values()];

@@ -10,7 +10,7 @@ export function applyChanges(state: RunState, changes: Changes = {}): void {
     state.values.set(key, value);
     state.valuesVersion++;
   }
-  if (files) {
+  if (files && Object.keys(files).length > 0) {
     // A new map, so that a call that is under way keeps the one that it began with.
     const next = new Map(state.files);
     for (const [path, ref] of Object.entries(files)) {
@@ -25,7 +25,7 @@ export function applyChanges(state: RunState, changes: Changes = {}): void {
 }
 
 export function applyChildEnd(state: RunState, entry: EntryOf<"child.ended">): void {
-  const child = state.children.find(({ runId }) => runId === entry.runId);
+  const child = state.children.findLast(({ runId }) => runId === entry.runId);
   if (!child || child.ended) return;
   child.ended = entry;
   // A name is a file or a folder. If a sibling made it the other, the later child's stands.
@@ -38,6 +38,14 @@ export function applyChildEnd(state: RunState, entry: EntryOf<"child.ended">): v
   used.estimated ||= entry.used.estimated;
   for (const count of ["turns", "toolCalls", "inputTokens", "outputTokens"] as const)
     used[count] += entry.used[count];
+  const lane = state.flow?.steps.get(child.call ?? "")?.step.lane;
+  if (lane)
+    for (const count of ["turns", "toolCalls", "workMs"] as const) lane.used[count] += entry.used[count];
+}
+
+export function applyChildNeeds({ children }: RunState, { runId, needs }: EntryOf<"child.needs">): void {
+  const child = children.findLast((each) => each.runId === runId);
+  if (child) child.needs = needs;
 }
 
 /** A run that ends before its child is charged all that the child could spend. */

@@ -1,10 +1,12 @@
-import { applyOutside, isOutside } from "../outside/fold.ts";
+import { applyOutside, isOutside, type OutsideEntry } from "../outside/fold.ts";
 import { type Identity, OPERATOR, samePerson } from "../people/identity.ts";
 import { shorten } from "../util/text.ts";
+import { applyToFlow } from "../workflows/fold.ts";
+import { newFlow } from "../workflows/state.ts";
 import { type Entry, type EntryOf, isArrival } from "./entries.ts";
 import { applyToApproval, lapseAll } from "./fold-approvals.ts";
 import { applyToCall } from "./fold-calls.ts";
-import { applyChanges, applyChildEnd, chargeGrant } from "./fold-changes.ts";
+import { applyChanges, applyChildEnd, applyChildNeeds, chargeGrant } from "./fold-changes.ts";
 import { applyVerdict } from "./fold-done.ts";
 import { applyCompaction, applyFault, applyReply, applyRequest } from "./fold-model.ts";
 import { type RunState, type Said, say } from "./state.ts";
@@ -17,6 +19,7 @@ export function fold(entries: readonly Entry[]): RunState {
   if (created?.type !== "run.created") throw new Error("A journal must begin with run.created.");
   const state: RunState = {
     created,
+    flow: created.code === undefined ? undefined : newFlow(created.code),
     begun: false,
     parksInARow: 0,
     cancelled: false,
@@ -78,11 +81,22 @@ export function apply(state: RunState, entry: Entry): void {
     state.parksInARow = entry.type === "run.parked" ? state.parksInARow + 1 : 0;
     countWork(state, entry);
   }
-  if (isOutside(entry)) {
-    applyOutside(state, entry);
-    return;
-  }
+  if (isOutside(entry)) applyOutside(state, entry);
+  else applyToRun(state, entry);
+  if (state.flow) applyToFlow(state, state.flow, entry);
+}
+
+function applyToRun(state: RunState, entry: Exclude<Entry, OutsideEntry>): void {
   switch (entry.type) {
+    case "step.started":
+    case "step.held":
+    case "step.listening":
+    case "step.heard":
+    case "step.called_off":
+    case "workflow.revised":
+    case "workflow.returned":
+    case "workflow.failing":
+      return;
     case "run.created":
       throw new Error("A journal has one run.created.");
     case "run.parked":
@@ -137,6 +151,12 @@ export function apply(state: RunState, entry: Entry): void {
     case "child.ended":
       applyChildEnd(state, entry);
       return;
+    case "child.needs":
+      applyChildNeeds(state, entry);
+      return;
+    case "parent.told":
+      state.told = entry.needs;
+      return;
     case "answer.judged":
       applyVerdict(state, entry);
       return;
@@ -171,6 +191,8 @@ function steer(state: RunState, message: Said, by: Identity, at: number): void {
 function applyEvent(state: RunState, event: EntryOf<"event.received">): void {
   const { from, trigger, input, changes, at } = event;
   state.unreadEvents.push(event);
+  // A workflow can't be steered, so the event is left to start the thread's next run.
+  if (state.flow) return;
   const { requester } = state.created;
   const approvers = [...state.approvals.values()].flatMap(({ approvers, contacts }) =>
     approvers.map((name) => contacts?.[name] ?? { name }),

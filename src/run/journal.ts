@@ -3,6 +3,7 @@ import { keys } from "../storage/keys.ts";
 import type { Store } from "../storage/store.ts";
 import { MB } from "../util/text.ts";
 import { type Entry, parseEntry } from "./entries.ts";
+import { apply, fold } from "./fold.ts";
 import { slim } from "./slim.ts";
 import type { RunState } from "./state.ts";
 
@@ -27,6 +28,7 @@ export async function readRun(
   store: Store,
   runId: string,
   from: number | "snapshot" = "snapshot",
+  { unlessLeased = false } = {},
 ): Promise<Reading> {
   let lines: string[] = [];
   for (let wantsSnapshot = from === "snapshot"; ; wantsSnapshot = false) {
@@ -50,6 +52,7 @@ export async function readRun(
     const { length = 0, items = [] } = lists[0] ?? {};
     // Sealed between two pages: a part of a journal is of no use.
     if (length === 0) return { lines: [], length, summary, holder, leased: false };
+    if (lease && unlessLeased) return { lines: [], length, summary, holder, leased: true };
     if (snapshot) {
       lines = snapshot.split("\n");
       continue;
@@ -85,10 +88,24 @@ export class Journal {
   }
 }
 
+export interface CachedRun {
+  journal: Journal;
+  state: RunState;
+}
+
+/** A run with further lines of its journal, or from its first. */
+export function extend(known: CachedRun | undefined, lines: readonly string[]): CachedRun {
+  const entries = lines.map(parseEntry);
+  const journal = (known?.journal ?? new Journal()).add(lines, entries);
+  if (!known) return { journal, state: fold(entries) };
+  for (const entry of entries) apply(known.state, entry);
+  return known;
+}
+
 const CACHE_SIZE = 24 * MB;
 
 /** Runs between two steps. A stale one does no harm: a step's first commit checks the journal's length. */
-export type JournalCache = LRUCache<string, { journal: Journal; state: RunState }>;
+export type JournalCache = LRUCache<string, CachedRun>;
 
 export const journalCache = (): JournalCache =>
   new LRUCache({ max: 1000, maxSize: CACHE_SIZE, sizeCalculation: ({ journal }) => journal.size });

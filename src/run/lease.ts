@@ -7,7 +7,7 @@ import { backoff, sleep } from "../util/time.ts";
 import { dueAt, type RunRef } from "./due.ts";
 import { type Entry, isArrival, type NewEntry, parseEntry, stamp } from "./entries.ts";
 import { apply, fold } from "./fold.ts";
-import { type Journal, readRun } from "./journal.ts";
+import { type Journal, PAGE_ENTRIES, readRun } from "./journal.ts";
 import type { RunState } from "./state.ts";
 
 export const LEASE_MS = 10 * SECOND;
@@ -41,6 +41,8 @@ interface Pending extends Extras {
 export class Lease {
   state: RunState;
   held = false;
+  /** How many entries this worker has added. */
+  added = 0;
   readonly #rt: Runtime;
   readonly #run: RunRef;
   readonly #journal: Journal;
@@ -62,6 +64,17 @@ export class Lease {
   /** Aborts when the run is cancelled or the lease is lost. */
   get interrupted(): AbortSignal {
     return this.#interrupt.signal;
+  }
+
+  get unsaved(): number {
+    return this.#pending.length;
+  }
+
+  /** Whether what is unsaved could still be dropped, holds something up, or is a lot. */
+  get isWorthSaving(): boolean {
+    return (
+      this.unsaved >= PAGE_ENTRIES || this.#pending.some(({ isFact, signals }) => !isFact || signals?.length)
+    );
   }
 
   /** Adds something that happened. It is stored even if an arrival gets in first. */
@@ -123,6 +136,7 @@ export class Lease {
   #add(pending: Pending): void {
     apply(this.state, pending.entry);
     this.#pending.push(pending);
+    this.added++;
   }
 
   #extend(): Change[] {
@@ -151,7 +165,8 @@ export class Lease {
 
   async #commit(changes: Change[]): Promise<CommitResult> {
     const key = keys.journal(this.#run.runId);
-    const pending = this.#pending;
+    // A copy, since a call that is under way can end meanwhile.
+    const pending = [...this.#pending];
     const entries = pending.map((each) => each.entry);
     const items = entries.map((entry) => JSON.stringify(entry));
     const append: Change[] = items.length > 0 ? [{ op: "append", key, items }] : [];
@@ -168,7 +183,7 @@ export class Lease {
     }
     this.held = true;
     this.#journal.add(items, entries);
-    this.#pending = [];
+    this.#pending = this.#pending.slice(pending.length);
     const signals = pending.flatMap((each) => each.signals ?? []);
     if (signals.length > 0) await this.#rt.signal(signals);
     return result;

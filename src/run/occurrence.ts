@@ -1,3 +1,4 @@
+import type { z } from "zod";
 import { holdsSecret, type Redact } from "../boundaries/redact.ts";
 import { RunSecrets } from "../boundaries/secrets.ts";
 import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
@@ -8,6 +9,7 @@ import type { SlackOrigin, Trigger } from "../triggers/trigger.ts";
 import { toText, validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { byteLength, KB, MB } from "../util/text.ts";
+import { fromJsonText, toJsonText } from "../workflows/values.ts";
 import { type Changes, ifAny, type Marks } from "./changes.ts";
 import type { Content } from "./entry-parts.ts";
 
@@ -65,18 +67,19 @@ export async function checkContext(
   return { context: context.json, redact: secrets.redact };
 }
 
-/** What an occurrence brings to the run `runId`. */
+/** What an occurrence brings to the run `runId`. `shape` is that of a workflow's input. */
 export async function bring(
   rt: Runtime,
   runId: string,
-  occurrence: Occurrence,
+  shape: z.ZodType | undefined,
+  occurrence: Pick<Occurrence, "input" | "trigger" | "files" | "marks">,
   redact: Redact,
 ): Promise<{ input: Content; changes?: Changes }> {
   const { files = [], marks } = occurrence;
-  const input = await describeInput(rt, runId, occurrence, redact);
+  const input = await describeInput(rt, runId, shape, occurrence, redact);
   const { changes, text } = await storeAttachments(rt, runId, files, redact);
   return {
-    input: { ...input, text: input.text + text },
+    input: shape ? input : { ...input, text: input.text + text },
     changes: ifAny({ ...changes, marks: ifAny({ ...marks }) }),
   };
 }
@@ -84,10 +87,13 @@ export async function bring(
 async function describeInput(
   rt: Runtime,
   runId: string,
-  { input, trigger }: Occurrence,
+  shape: z.ZodType | undefined,
+  { input, trigger }: Pick<Occurrence, "input" | "trigger">,
   redact: Redact,
 ): Promise<Content> {
-  const text = redact("json" in input ? input.json : toText(input.value));
+  const text = redact(
+    "json" in input ? input.json : shape ? await checkInput(shape, input.value) : toText(input.value),
+  );
   if (!text.trim()) throw new Refusal("invalid_input", "The input is empty.");
   // A character takes three bytes at most, which spares most inputs the count.
   if (text.length > MAX_STORED_BYTES / 3 && byteLength(text) > MAX_STORED_BYTES) {
@@ -97,6 +103,12 @@ async function describeInput(
   if (!("json" in input)) return content;
   const topic = "topic" in trigger && trigger.topic ? ` of type ${JSON.stringify(trigger.topic)}` : "";
   return { ...content, text: asData(`An event${topic} arrived with this payload.`, "payload", content.text) };
+}
+
+async function checkInput(shape: z.ZodType, given: unknown): Promise<string> {
+  const input = await validate(shape, fromJsonText(toJsonText(given ?? {})));
+  if (!input.ok) throw new Refusal("invalid_input", `The input does not fit the workflow:\n${input.problem}`);
+  return toJsonText(input.json);
 }
 
 /** Fences text from outside. In JSON, "<\/" is the same as "</", and can't close the tag. */

@@ -4,6 +4,7 @@ import type { Message } from "../model/model.ts";
 import type { OutsideState } from "../outside/fold.ts";
 import type { Identity } from "../people/identity.ts";
 import type { SlackOrigin } from "../triggers/trigger.ts";
+import type { Flow, Step } from "../workflows/state.ts";
 import type { Changes, Marks, MediaRef } from "./changes.ts";
 import type { Closing, Ending, EntryOf, RunLimit, Used, Wait } from "./entries.ts";
 import type { Content, Fixed } from "./entry-parts.ts";
@@ -87,8 +88,11 @@ export interface RunState {
   reviewers: Child[];
 
   outside?: OutsideState;
+  flow?: Flow;
+  /** A digest of the needs that its parent knows of. */
+  told?: string;
 
-  /** The calls of the latest reply. */
+  /** The calls of the latest reply, or a workflow's unfinished steps. */
   calls: Map<string, Call>;
   unfinishedCalls: number;
   /** Calls of any turn that began a write or went to a person. */
@@ -118,6 +122,7 @@ export function say(state: RunState, message: Said): void {
 
 export interface Child extends EntryOf<"child.started"> {
   ended?: EntryOf<"child.ended">;
+  needs?: EntryOf<"child.needs">["needs"];
 }
 
 export const isReviewer = ({ created: { parent } }: RunState): boolean =>
@@ -125,6 +130,10 @@ export const isReviewer = ({ created: { parent } }: RunState): boolean =>
 
 export interface Approval extends EntryOf<"approval.requested"> {
   subject?: Call;
+  /** The calls that it is about: its subject, or a table's rows. */
+  members: Call[];
+  /** Who has left out a row, by its digest. */
+  unticked: Map<string, string>;
   votes: string[];
   editedBy?: string;
   /** What the model wrote along with the call. */
@@ -171,13 +180,14 @@ export interface Call {
   timesCleared: number;
 
   child?: Child;
+  step?: Step;
 
   finished?: EntryOf<"call.finished"> & { repeated: boolean };
 }
 
 export function openApprovals({ calls, budgetAsk }: RunState): Approval[] {
-  const current = [...[...calls.values()].map((call) => call.approval), budgetAsk];
-  return current.flatMap((approval) => (approval && !approval.closed ? [approval] : []));
+  const current = new Set([...calls.values()].map((call) => call.approval)).add(budgetAsk);
+  return [...current].flatMap((approval) => (approval && !approval.closed ? [approval] : []));
 }
 
 /** Whether the call may have changed the world without its outcome being known. */

@@ -1,6 +1,6 @@
 import { announceClosed } from "../approvals/request.ts";
 import { afterRunHooks, hasHook } from "../capabilities/hooks.ts";
-import { tellFamily } from "../children/family.ts";
+import { tellFamily, tellNeeds } from "../children/family.ts";
 import { sealTrace } from "../records/trace.ts";
 import { viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
@@ -13,8 +13,7 @@ import { settleLostRequest } from "./call-model.ts";
 import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { proposeEnd } from "./end.ts";
 import { FORMAT_VERSION } from "./entry-parts.ts";
-import { fold } from "./fold.ts";
-import { Journal, readRun } from "./journal.ts";
+import { type CachedRun, extend, type Journal, readRun } from "./journal.ts";
 import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
 import { nextMove } from "./next-move.ts";
 import { openApprovals, type RunState } from "./state.ts";
@@ -31,40 +30,43 @@ const MAX_TAKEOVERS = 5;
 /** Advances a run by one turn, from whatever its journal says. Safe to call at any time, from anywhere. */
 export async function takeStep(rt: Runtime, run: Woken): Promise<Receipt> {
   const cached = rt.journals.get(run.runId);
-  if (cached) {
-    rt.journals.delete(run.runId);
-    const receipt = await work(rt, cached.journal, cached.state, null);
-    if (receipt) return receipt;
-  }
-  for (;;) {
-    const receipt = await loadAndWork(rt, run);
-    if (receipt) return receipt;
-  }
+  rt.journals.delete(run.runId);
+  let receipt =
+    cached &&
+    (await (cached.state.parked
+      ? loadAndWork(rt, run, cached)
+      : work(rt, cached.journal, cached.state, null)));
+  while (!receipt) receipt = await loadAndWork(rt, run);
+  return receipt;
 }
 
-async function loadAndWork(rt: Runtime, run: Woken): Promise<Receipt | undefined> {
-  const { lines, summary, holder, leased } = await readRun(rt.store, run.runId);
-  if (lines.length === 0) {
+/** With `known`, only what the journal has gained since is read. */
+async function loadAndWork(rt: Runtime, run: Woken, known?: CachedRun): Promise<Receipt | undefined> {
+  const from = known?.journal.entries.length;
+  const { lines, length, summary, holder, leased } = await readRun(rt.store, run.runId, from, {
+    unlessLeased: true,
+  });
+  if (length === 0) {
     await rt.store.commit(newCommit([neverDue(run)]));
-    return "ended";
-  }
-  if (summary) {
-    const journal = new Journal().add(lines);
-    await wrapUp(rt, journal, fold(journal.entries));
     return "ended";
   }
   if (leased) {
     await wake(rt, run, rt.now() + LEASE_MS);
     return "busy";
   }
-  const journal = new Journal().add(lines);
-  const state = fold(journal.entries);
+  if (length < (from ?? 0)) return undefined;
+  const { journal, state } = extend(known, lines);
+  if (summary) {
+    await wrapUp(rt, journal, state);
+    return "ended";
+  }
   if (state.parked && state.parked.until > rt.now()) {
     // The deadline's own wake comes early if the engine's clock is ahead of ours. Any other just ends.
     const { until } = state.parked;
     if (run.at !== undefined && run.at >= until) await wake(rt, run, run.at + until - rt.now());
     // The first try may have died between parking the run and setting that wake.
     else if (run.retried) await wake(rt, run, until);
+    if (state.flow) rt.journals.set(run.runId, { journal, state });
     return "parked";
   }
   return work(rt, journal, state, holder);
@@ -159,6 +161,7 @@ async function makeMove(
     (await lease.release([dueAt(run, due), ...stopAsking(lease.state), ...changes])) === "applied";
 
   announceClosed(rt, lease);
+  if ((move.to === "step" || move.to === "park") && !(await tellNeeds(rt, lease))) return undefined;
   switch (move.to) {
     case "look":
       return undefined;
@@ -169,6 +172,8 @@ async function makeMove(
     case "park":
       lease.propose({ type: "run.parked", ...move.wait });
       if (!(await release(move.wait.until))) return undefined;
+      // A workflow is woken by each of its children, and its journal is long.
+      if (lease.state.flow) rt.journals.set(run.runId, { journal, state: lease.state });
       await wake(rt, run, move.wait.until);
       return "parked";
     case "end": {

@@ -1,8 +1,10 @@
 import type { Redact } from "../boundaries/redact.ts";
 import { RunSecrets } from "../boundaries/secrets.ts";
 import type { Room } from "../budget/purses.ts";
+import type { Tool } from "../definitions/tool.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import { validate } from "../util/json.ts";
+import type { Lane } from "../workflows/state.ts";
 import type { Ending, Wait } from "./entries.ts";
 import type { Lease } from "./lease.ts";
 import type { LoadedRun } from "./load.ts";
@@ -17,13 +19,17 @@ export interface Scope {
   context: unknown;
   readonly state: RunState;
   secrets: RunSecrets;
+  /** What a workflow's function or question is called as. */
+  stepTool?(call: Call): Tool<unknown> | undefined;
 }
 
 /** Resolves to a sentence if a deploy has removed the agent, or changed it so that the run no longer fits. */
 export async function scopeOf(rt: Runtime, run: { readonly state: RunState }): Promise<Scope | string> {
-  const { runId, agent: name, context } = run.state.created;
+  const { runId, agent: name, context, code, parent } = run.state.created;
   const agent = rt.agents.get(name);
   if (!agent) return `The agent "${name}" is no longer part of the app.`;
+  if (!parent?.role && (code === undefined) !== (agent.code === undefined))
+    return `"${name}" ${code === undefined ? "has become" : "is no longer"} a workflow.`;
   const checked = await validate(agent.context, context);
   if (!checked.ok) return `The run's context no longer fits the agent:\n${checked.problem}`;
   return {
@@ -57,6 +63,8 @@ function withinBounds(agent: ReadyAgent, above: ReadyAgent[]): ReadyAgent {
 export interface Turn extends Scope {
   lease: Lease;
   startedAt: number;
+  /** In a workflow: whose limits apply. */
+  lane?: Lane;
   /** What this step has done last, if anything. */
   did?: "model call" | "tool calls" | "checks";
   /** Calls that could run but for those ahead of them. */

@@ -18,6 +18,11 @@ export const keys = {
   rewakes: (runId: string) => `run:${runId}:rewakes`,
   /** Value: a thread's open run, or what its runs have done. */
   thread: (digest: string) => `thread:${digest}`,
+  /** Value that expires: the run that has a workflow's item. */
+  item: (digest: string) => `item:${digest}`,
+  /** Values that expire: the steps that wait for an event or the events that came early, and one such event. */
+  mailbox: (digest: string) => `mailbox:${digest}`,
+  letter: (id: string) => `letter:${id}`,
   /** Set of all run ids. */
   runs: "runs",
   /** Set of the ids of runs that may have an open approval. */

@@ -19,7 +19,7 @@ const CHARS = { told: 1500, action: 400, answer: 3000, actions: 12_000 };
  */
 export async function handOnThread(rt: Runtime, state: RunState, ending: Ending): Promise<Effects> {
   const { thread, agent, earlier = [] } = state.created;
-  if (!thread) return { changes: [], signals: [] };
+  if (!thread || state.flow?.returned) return { changes: [], signals: [] };
   const history = [...earlier, recount(state, ending)];
   while (history.length > 1 && history.join("").length > HISTORY_CHARS) history.shift();
 

@@ -4,9 +4,12 @@ import { addMarks } from "../run/changes.ts";
 import { acceptOccurrence, cancelThread } from "../run/create.ts";
 import type { Occurrence } from "../run/occurrence.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
+import { validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
+import { mailboxOf, post } from "../workflows/mailbox.ts";
+import { toJsonText } from "../workflows/values.ts";
 import { filtered, type Outcome } from "./outcome.ts";
-import type { Rules } from "./rules.ts";
+import type { Awaitable, Rules } from "./rules.ts";
 
 /** A delivery or an event, with what its occurrence would be if no rule said otherwise. */
 export interface Offer<Info> extends Omit<Occurrence, "context"> {
@@ -20,7 +23,7 @@ export interface Offer<Info> extends Omit<Occurrence, "context"> {
 export async function offer<Info>(
   rt: Runtime,
   agent: ReadyAgent,
-  rules: Rules<unknown, Info, unknown>,
+  rules: Rules<unknown, Info, unknown> & Awaitable<unknown>,
   { payload: sent, info, barred, ...defaults }: Offer<Info>,
 ): Promise<Outcome> {
   const { data: payload, error } = rules.payload
@@ -42,12 +45,32 @@ export async function offer<Info>(
   if (barred) return barred;
   if (rules.when && !(await rules.when(payload, info))) return filtered("when", "`when` said no.");
 
+  const marks = addMarks(defaults.marks, { untrusted: rules.untrusted ?? true, private: rules.private });
+  if (rules.awaitedAs) {
+    const kept = await validate(rules.payload ?? z.unknown(), sent);
+    const { outcome, id } = await post(
+      rt,
+      agent.name,
+      mailboxOf(agent.name, rules.awaitedAs, await threadKey()),
+      {
+        once: defaults.once.map((name) => [...name, rules.awaitedAs ?? ""]),
+        json: rt.redact(toJsonText(kept.ok ? kept.json : sent)),
+        marks,
+      },
+    );
+    return { outcome, id: id || undefined };
+  }
+
   const { outcome, id } = await acceptOccurrence(rt, agent, {
     ...defaults,
-    input: rules.input ? { value: await rules.input(payload, info) } : defaults.input,
+    input: rules.input
+      ? { value: await rules.input(payload, info) }
+      : agent.input
+        ? { value: sent }
+        : defaults.input,
     context: (await rules.context?.(payload, info)) ?? {},
     files: await rules.files?.(payload, info),
-    marks: addMarks(defaults.marks, { untrusted: rules.untrusted ?? true, private: rules.private }),
+    marks,
     thread: await threadKey(),
     // Someone is behind it even if we can't tell who, and `notRequester` must then fail closed.
     from: (rules.requester ? checkRequester(await rules.requester(payload, info)) : defaults.from) ?? {},

@@ -41,7 +41,7 @@ async function readRaw(c: Context): Promise<RawDelivery> {
 export function answer(c: Context, outcomes: Outcome[], okStatus?: 200): Response {
   throwProblem(outcomes);
   const agents = outcomes.map(({ agent, outcome, id }) => ({ agent, outcome, id }));
-  const taken = agents.find(({ outcome }) => ["started", "joined", "cancelled"].includes(outcome));
+  const taken = agents.find(({ outcome }) => ["started", "joined", "kept", "cancelled"].includes(outcome));
   const { outcome, id } = taken ?? agents.find((each) => each.id) ?? agents[0] ?? {};
   return c.json({ outcome, id, ...(agents.length > 1 && { agents }) }, okStatus ?? (taken ? 202 : 200));
 }

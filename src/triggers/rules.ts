@@ -30,6 +30,14 @@ export interface Rules<Payload, Info, Context> {
   private?: boolean;
 }
 
+/** A trigger that a workflow's step can wait for. */
+export interface Awaitable<Payload> {
+  /** Its name in the workflow's `waitsFor`. It then starts no run. */
+  awaitedAs?: string;
+  /** Never set. It gives the step its type. */
+  readonly types?: { payload: Payload };
+}
+
 export function ruleOptions<Info>() {
   const mapper = <Result>() => fn<Mapper<unknown, Info, Result>>().optional();
   return {

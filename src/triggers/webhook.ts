@@ -3,7 +3,7 @@ import { checkOptions, name, options } from "../definitions/check.ts";
 import { SetupError } from "../definitions/setup-error.ts";
 import { github } from "./github.ts";
 import { linear } from "./linear.ts";
-import { CANCEL_NEEDS_THREAD, type Rules, ruleOptions } from "./rules.ts";
+import { type Awaitable, CANCEL_NEEDS_THREAD, type Rules, ruleOptions } from "./rules.ts";
 import type { Delivery, Sender } from "./sender.ts";
 import { shopify } from "./shopify.ts";
 import { slack } from "./slack.ts";
@@ -40,7 +40,10 @@ export interface WebhookOptions<Payload, Context> extends Rules<Payload, Deliver
   header?: string;
 }
 
-export interface Webhook<Context> extends Rules<unknown, DeliveryInfo, Context>, Filters {
+export interface Webhook<Context, Payload = unknown>
+  extends Rules<unknown, DeliveryInfo, Context>,
+    Filters,
+    Awaitable<Payload> {
   kind: "webhook";
   name: string;
   sender: Sender;
@@ -88,7 +91,7 @@ const webhookOptions = options({
 /** A trigger: each signed delivery starts one run. */
 export function webhook<Payload = unknown, Context = never>(
   given: WebhookOptions<Payload, Context>,
-): Webhook<Context> {
+): Webhook<Context, Payload> {
   const { sender: chosen, secret, header, ...checked } = checkOptions("webhook", webhookOptions, given);
   const sender: Sender = header ? token(header) : typeof chosen === "string" ? senders[chosen] : chosen;
   // The old secret's variable is unset once a rotation is over.

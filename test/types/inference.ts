@@ -21,7 +21,7 @@ const refund = tool({
 });
 
 const plain = tool({ name: "plain", description: "Plain.", input: z.object({}), run() {} });
-expectTypeOf(plain).toEqualTypeOf<Tool>();
+expectTypeOf(plain).toExtend<Tool>();
 
 agent({
   ...base,

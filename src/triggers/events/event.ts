@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { checkOptions, options } from "../../definitions/check.ts";
-import { CANCEL_NEEDS_THREAD, type Rules, ruleOptions } from "../rules.ts";
+import { type Awaitable, CANCEL_NEEDS_THREAD, type Rules, ruleOptions } from "../rules.ts";
 import type { RunFinished } from "./finished.ts";
 
 export const RUN_FINISHED = "belay/run.finished";
@@ -15,7 +15,9 @@ export interface EventOptions<Payload, Context> extends Rules<Payload, EventInfo
   rounds?: number;
 }
 
-export interface EventTrigger<Context> extends Rules<unknown, EventInfo, Context> {
+export interface EventTrigger<Context, Payload = unknown>
+  extends Rules<unknown, EventInfo, Context>,
+    Awaitable<Payload> {
   kind: "event";
   name: string;
   rounds: number;
@@ -40,11 +42,11 @@ const eventOptions = options({
 export function event<Payload = RunFinished, Context = never>(
   name: typeof RUN_FINISHED,
   given?: EventOptions<Payload, Context>,
-): EventTrigger<Context>;
+): EventTrigger<Context, Payload>;
 export function event<Payload = unknown, Context = never>(
   name: string,
   given?: EventOptions<Payload, Context>,
-): EventTrigger<Context>;
+): EventTrigger<Context, Payload>;
 export function event(name: string, given: object = {}): EventTrigger<never> {
   return { ...checkOptions("event", eventOptions, { ...given, name }), kind: "event" };
 }

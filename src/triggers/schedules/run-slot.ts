@@ -57,9 +57,10 @@ async function accept(rt: Runtime, { agent, trigger, name, key }: Schedule, slot
     timeStyle: "long",
   });
   const told = `This is the scheduled run for ${iso(slot)}, which in ${timezone} is ${local}.`;
+  const given = await trigger.input?.({ slot: new Date(slot) });
   const { outcome, id } = await acceptOccurrence(rt, agent, {
     trigger: { kind: "cron", name, expression, timezone, slot: iso(slot) },
-    input: { value: `${told}\n\n${toText(await trigger.input?.({ slot: new Date(slot) }))}`.trimEnd() },
+    input: { value: agent.input ? given : `${told}\n\n${toText(given)}`.trimEnd() },
     context: (await trigger.context?.({ slot: new Date(slot) })) ?? {},
     once: [["cron", key, iso(slot)]],
     ...(overlap === "skip" && { thread: `cron:${key}`, skipIfBusy: true }),

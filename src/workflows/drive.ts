@@ -1,0 +1,95 @@
+import { execute } from "../calls/execute.ts";
+import { declareCalls, LONG_STEP_MS } from "../calls/schedule.ts";
+import type { Call } from "../run/state.ts";
+import { LOOK, type Move, NEXT_STEP, RunEnds, type Turn } from "../run/turn.ts";
+import { releaseThread } from "../threads/thread.ts";
+import { SECOND } from "../util/duration.ts";
+import { advanceSteps } from "./advance.ts";
+import { conclude } from "./conclude.ts";
+import { type Code, followJournal } from "./follow.ts";
+import { gatherApprovals } from "./gather.ts";
+import { flowOf, inLane, type Round } from "./round.ts";
+import { Slots } from "./slots.ts";
+import { UnderWay } from "./under-way.ts";
+
+/** While calls are under way, how often the journal is looked at for decisions and other arrivals. */
+const LOOK_EVERY_MS = 2 * SECOND;
+
+/** The workflow loop: let the code ask for steps, advance them side by side, and give it their results. */
+export async function driveWorkflow(turn: Turn, code: Code): Promise<Move> {
+  const { rt, lease } = turn;
+  if (!(await lease.hold())) return LOOK;
+  await turn.secrets.learnAll();
+  const underWay = new UnderWay();
+  try {
+    for (let slots = new Slots(); ; ) {
+      // So that the request can end. Others need not wait for a slow call, though.
+      if (!underWay.hasFrom(turn.startedAt + LONG_STEP_MS) && rt.now() > turn.startedAt + LONG_STEP_MS)
+        return NEXT_STEP;
+      const before = slots;
+      slots = new Slots();
+      const move = await takeRound(turn, code, underWay, slots, before).catch((error) =>
+        windDown(turn, error),
+      );
+      if (move) return move;
+    }
+  } finally {
+    await underWay.drain();
+  }
+}
+
+async function takeRound(
+  turn: Turn,
+  code: Code,
+  underWay: UnderWay,
+  slots: Slots,
+  before: Slots,
+): Promise<Move | undefined> {
+  const { rt, lease, state } = turn;
+  // The code may be given only results that can no longer be dropped.
+  if (lease.isWorthSaving && (await lease.commit()) !== "applied") return undefined;
+  const flow = flowOf(state);
+  const added = lease.added;
+  const program =
+    state.cancelled || state.unwanted || flow.failing ? undefined : await followJournal(turn, code);
+  if (program && "to" in program) return program;
+  // An event can reach a wait only once the wait is stored.
+  const isNewWait = ({ step }: Call): boolean => step?.mailbox !== undefined && !step.listening;
+  if (lease.unsaved > 0 && [...state.calls.values()].some(isNewWait) && (await lease.commit()) !== "applied")
+    return undefined;
+
+  const round: Round = { turn, flow, program, slots, ready: [], held: [], stuck: new Set() };
+  await advanceSteps(round, underWay.calls, before);
+  if (lease.added === added && round.ready.length === 0) await gatherApprovals(round);
+
+  for (const judged of await declareCalls(turn, round.ready)) {
+    const lane = judged.call.step?.lane ?? flow.root;
+    underWay.add(judged.call.id, rt.now(), execute(inLane(turn, lane), judged));
+  }
+  if (round.ready.length > 0 || lease.added > added) return undefined;
+  if (underWay.calls.size > 0) {
+    const seen = lease.added;
+    if (lease.unsaved > 0 && (await lease.commit()) !== "applied") return undefined;
+    const patience = Math.min(LOOK_EVERY_MS, (round.wait?.until ?? Number.POSITIVE_INFINITY) - rt.now());
+    if (lease.added === seen && !(await underWay.next(patience))) await lease.commit();
+    return undefined;
+  }
+  return rest(round);
+}
+
+function rest(round: Round): Move | Promise<Move> {
+  const { turn, flow, program, wait } = round;
+  if (turn.state.calls.size === 0) return conclude(round);
+  if (!wait) throw new Error("the workflow has unfinished steps, and none of them waits for anything.");
+  const { thread, trigger } = turn.state.created;
+  if (program?.root.outcome && !flow.returned && thread && trigger.kind === "cron")
+    turn.lease.propose({ type: "workflow.returned" }, { changes: [releaseThread(thread, [], {})] });
+  return { to: "park", wait };
+}
+
+/** A run that must end first settles what its other steps have begun. */
+function windDown({ lease, state }: Turn, error: unknown): undefined {
+  if (!(error instanceof RunEnds) || flowOf(state).failing) throw error;
+  lease.record({ type: "workflow.failing", reason: error.message });
+  return undefined;
+}

@@ -1,0 +1,136 @@
+import { z } from "zod";
+import { arrivalEffects } from "../run/arrivals.ts";
+import { type Marks, marks } from "../run/changes.ts";
+import { type Accepted, commitOnce, REMEMBER_MS } from "../run/create.ts";
+import { patiently } from "../run/lease.ts";
+import type { Scope } from "../run/turn.ts";
+import type { Runtime } from "../runtime.ts";
+import { keys } from "../storage/keys.ts";
+import { type Change, type Check, newCommit } from "../storage/store.ts";
+import { DAY } from "../util/duration.ts";
+import { shortDigest } from "../util/hash.ts";
+import { Refusal } from "../util/refusal.ts";
+import { byteLength, KB } from "../util/text.ts";
+
+// An event goes to every step that waits for it. If none does, it is kept for the first that comes.
+
+const MAX_EVENT_BYTES = 256 * KB;
+const MAX_KEPT = 1000;
+/** Longer than any wait. */
+const WAITERS_LAST_MS = 400 * DAY;
+
+const contents = z.object({
+  kept: z.array(z.object({ id: z.string(), at: z.number() })),
+  waiters: z.array(z.object({ runId: z.string(), call: z.string() })),
+});
+type Contents = z.infer<typeof contents>;
+
+const letter = z.object({ json: z.string(), marks });
+
+export const mailboxOf = (workflow: string, name: string, thread: string | undefined): string =>
+  shortDigest([workflow, name, thread]);
+
+async function open(rt: Runtime, mailbox: string): Promise<Contents & { unchanged: Check }> {
+  const key = keys.mailbox(mailbox);
+  const [value] = (await rt.store.read({ values: [key] })).values;
+  if (!value) return { kept: [], waiters: [], unchanged: { is: "absent", key } };
+  const { kept, waiters } = contents.parse(JSON.parse(value));
+  return {
+    kept: kept.filter(({ at }) => rt.now() - at < REMEMBER_MS - DAY),
+    waiters,
+    unchanged: { is: "equal", key, value },
+  };
+}
+
+function leave(mailbox: string, { kept, waiters }: Contents): Change {
+  const key = keys.mailbox(mailbox);
+  if (kept.length + waiters.length === 0) return { op: "delete", key };
+  const ttlMs = waiters.length > 0 ? WAITERS_LAST_MS : REMEMBER_MS;
+  return { op: "set", key, value: JSON.stringify({ kept, waiters }), ttlMs };
+}
+
+/** Hands a payload to the steps that wait for it, or keeps it, once. */
+export async function post(
+  rt: Runtime,
+  agent: string,
+  mailbox: string,
+  { once, ...sent }: { once: string[][]; json: string; marks: Marks },
+): Promise<Accepted> {
+  if (byteLength(sent.json) > MAX_EVENT_BYTES) {
+    const fix = "Give the trigger a `payload` schema, which drops the fields that it does not name.";
+    throw new Refusal("too_large", `A payload for a wait is over ${MAX_EVENT_BYTES / KB} KB. ${fix}`);
+  }
+  for (;;) {
+    const { kept, waiters, unchanged } = await open(rt, mailbox);
+    const summaries = waiters.map(({ runId }) => keys.summary(runId));
+    const ended = waiters.length > 0 ? (await rt.store.read({ values: summaries })).values : [];
+    const waiting = waiters.filter((_, index) => !ended[index]);
+    const arrivals = waiting.map(({ runId, call }) =>
+      arrivalEffects(rt, { runId, agent }, { type: "step.heard", call, ...sent }),
+    );
+    const changes = arrivals.flatMap((each) => each.changes);
+    if (waiting.length === 0) {
+      if (kept.length >= MAX_KEPT)
+        throw new Refusal(
+          "unavailable",
+          `${MAX_KEPT} such events are kept already, and no run has taken them.`,
+        );
+      const id = crypto.randomUUID();
+      kept.push({ id, at: rt.now() });
+      changes.push({ op: "set", key: keys.letter(id), value: JSON.stringify(sent), ttlMs: REMEMBER_MS });
+    }
+    const accepted = await commitOnce(
+      rt,
+      { once },
+      waiting[0] ? { outcome: "joined", id: waiting[0].runId } : { outcome: "kept", id: "" },
+      [unchanged, ...waiting.map(({ runId }): Check => ({ is: "absent", key: keys.summary(runId) }))],
+      {
+        changes: [...changes, leave(mailbox, { kept, waiters: [] })],
+        signals: arrivals.flatMap((each) => each.signals),
+      },
+    );
+    if (accepted) return accepted;
+  }
+}
+
+/** Gives a step the oldest payload that is kept, as an arrival, or else has it wait. Safe to repeat. */
+export function listen({ rt, runId, agent }: Scope, call: string, mailbox: string): Promise<void> {
+  const once = keys.once(["listening", runId, call]);
+  return patiently(rt, async () => {
+    for (;;) {
+      const { kept, waiters, unchanged } = await open(rt, mailbox);
+      const [first, ...rest] = kept;
+      const [done, text] = (await rt.store.read({ values: [once, keys.letter(first?.id ?? "")] })).values;
+      if (done) return;
+      const changes: Change[] = [{ op: "set", key: once, value: "1", ttlMs: REMEMBER_MS }];
+      if (first && text) {
+        const heard = { type: "step.heard", call, ...letter.parse(JSON.parse(text)) } as const;
+        changes.push(
+          ...arrivalEffects(rt, { runId, agent: agent.name }, heard).changes,
+          { op: "delete", key: keys.letter(first.id) },
+          leave(mailbox, { kept: rest, waiters }),
+        );
+      } else if (first) changes.splice(0, 1, leave(mailbox, { kept: rest, waiters }));
+      else changes.push(leave(mailbox, { kept, waiters: [...waiters, { runId, call }] }));
+      const checks: Check[] = [
+        unchanged,
+        ...[once, keys.summary(runId)].map((key): Check => ({ is: "absent", key })),
+      ];
+      const result = await rt.store.commit(newCommit(changes, checks));
+      if (result === "applied" && (text || !first)) return;
+      if (result !== "applied" && (await rt.store.read({ values: [keys.summary(runId)] })).values[0]) return;
+    }
+  });
+}
+
+export function stopListening({ rt, runId }: Scope, call: string, mailbox: string): Promise<void> {
+  return patiently(rt, async () => {
+    for (;;) {
+      const { kept, waiters, unchanged } = await open(rt, mailbox);
+      const others = waiters.filter((each) => each.runId !== runId || each.call !== call);
+      if (others.length === waiters.length) return;
+      const commit = newCommit([leave(mailbox, { kept, waiters: others })], [unchanged]);
+      if ((await rt.store.commit(commit)) === "applied") return;
+    }
+  });
+}

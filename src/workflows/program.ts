@@ -1,0 +1,172 @@
+import type { EntryOf } from "../run/entries.ts";
+import type { Blobs } from "../storage/blobs.ts";
+import { MINUTE } from "../util/duration.ts";
+import { withTimeout } from "../util/time.ts";
+import type { ItemEnd } from "./each.ts";
+import type { Flow, StepCall } from "./state.ts";
+import { StepError } from "./step-error.ts";
+import { type Pending, Strand, type Strands } from "./strand.ts";
+import { fromJsonText, wholeText } from "./values.ts";
+
+const MAX_ASTRAY_MS = MINUTE;
+
+/**
+ * A workflow's code, brought to where its journal stands. It is given the results one at a time and in the
+ * journal's order, the first time as on any replay, so even a race between steps comes out the same.
+ */
+export class Program implements Strands {
+  current?: Strand;
+  readonly root = new Strand(this);
+  /** Of the unfinished steps and items, by call. */
+  readonly requests = new Map<string, Pending>();
+  readonly strands = new Map<string, Strand>();
+  /** The strands that have asked for steps which the journal does not have. */
+  readonly asking = new Set<Strand>();
+  readonly #blobs: Blobs;
+  readonly #astray = new Set<Strand>();
+  readonly #itemEnds = new Map<string, ItemEnd[]>();
+  readonly #positions = new Map<string, number>();
+  #onStir: (() => void) | undefined;
+  #read = 0;
+
+  private constructor(blobs: Blobs) {
+    this.#blobs = blobs;
+  }
+
+  static async start(blobs: Blobs, code: (strand: Strand) => unknown): Promise<Program> {
+    const program = new Program(blobs);
+    await program.#resume(program.root, () => program.root.begin(code));
+    return program;
+  }
+
+  stirred(strand: Strand): void {
+    if (strand.asked.size > 0) this.asking.add(strand);
+    else this.asking.delete(strand);
+    if (strand.isAstray) this.#astray.add(strand);
+    else this.#astray.delete(strand);
+    this.#onStir?.();
+  }
+
+  /** Resolves to a sentence if the code does not take the steps that the journal has. */
+  async catchUp(flow: Flow): Promise<string | undefined> {
+    for (let entry = flow.log[this.#read]; entry; entry = flow.log[this.#read]) {
+      const call = flow.steps.get(entry.call);
+      if (!call) throw new Error(`The journal has no step ${entry.call}.`);
+      if (entry.type === "call.finished") await this.#answer(call, entry);
+      else if (entry.kind === "item") await this.#beginItem(call);
+      else if (!this.#match(entry)) return this.#describeMismatch(call);
+      this.#read++;
+    }
+    return undefined;
+  }
+
+  strandOf(item: string | undefined): Strand | undefined {
+    return item === undefined ? this.root : this.strands.get(item);
+  }
+
+  #match({ call, within, digest }: EntryOf<"step.started">): boolean {
+    for (const request of this.strandOf(within)?.asked ?? []) {
+      if (request.digest !== digest) continue;
+      request.strand.asked.delete(request);
+      this.stirred(request.strand);
+      this.requests.set(call, request);
+      if (request.items) this.#itemEnds.set(call, []);
+      return true;
+    }
+    return false;
+  }
+
+  #describeMismatch({ step: { name, kind, within } }: StepCall): string {
+    const strand = this.strandOf(within?.id);
+    const asked = [...(strand?.asked ?? [])];
+    const instead = asked.some((each) => each.name === name && each.kind === kind)
+      ? "takes it with other arguments"
+      : asked[0]
+        ? `takes step.${asked[0].kind} "${asked[0].name}" there`
+        : "does not get there";
+    return `The run took step.${kind} "${name}"${within ? ` for the item "${within.step.name}"` : ""}, and the code now ${instead}.`;
+  }
+
+  async #beginItem({ id, step }: StepCall): Promise<void> {
+    const fan = step.within?.id ?? "";
+    const index = (this.#itemEnds.get(fan)?.push(undefined) ?? 0) - 1;
+    this.#positions.set(id, index);
+    if (step.taken) return;
+    const strand = new Strand(this, id);
+    this.strands.set(id, strand);
+    await this.#resume(strand, () => strand.begin(() => this.requests.get(fan)?.items?.begin(index, strand)));
+  }
+
+  async #answer(call: StepCall, { outcome, result }: EntryOf<"call.finished">): Promise<void> {
+    const { id, step } = call;
+    const value =
+      outcome === "done" ? await this.#valueOf(call, await wholeText(this.#blobs, result)) : undefined;
+    if (step.kind === "item") {
+      const ends = this.#itemEnds.get(step.within?.id ?? "") ?? [];
+      ends[this.#positions.get(id) ?? 0] = { outcome, value, reason: result.text };
+      this.#forget(id);
+      return;
+    }
+    const request = this.requests.get(id);
+    this.requests.delete(id);
+    this.#itemEnds.delete(id);
+    // Code that went on after an unknown write could make it again, and after a limit could loop for ever.
+    if (!request || request.strand.outcome || outcome === "unknown" || outcome === "over_budget") return;
+    await this.#resume(request.strand, () => {
+      request.strand.unanswered--;
+      if (value instanceof StepError) request.reject(value);
+      else if (outcome === "done" || outcome === "proposed") request.resolve(value);
+      else request.reject(new StepError(step.name, outcome, result.text));
+    });
+  }
+
+  #valueOf({ id, step, decisions, write }: StepCall, text: string): unknown {
+    if (step.kind === "each") return this.#itemEnds.get(id);
+    const answered = decisions.find(({ decision }) => decision === "answer");
+    if (answered) return { answer: answered.answer, by: answered.by };
+    try {
+      return fromJsonText(text);
+    } catch {
+      // A write did happen, also where only a person's word says so.
+      return write
+        ? undefined
+        : new StepError(step.name, "failed", `Its result was not kept. ${text.slice(-200)}`);
+    }
+  }
+
+  /** Newer code may have more steps for an item that is over. They are not taken. */
+  #forget(item: string): void {
+    const strand = this.strands.get(item);
+    this.strands.delete(item);
+    this.#positions.delete(item);
+    strand?.asked.clear();
+    strand?.end({ value: undefined });
+  }
+
+  /** Lets a strand's code run until it waits for steps again, or has ended. */
+  async #resume(strand: Strand, nudge: () => unknown): Promise<void> {
+    this.current = strand;
+    void nudge();
+    this.stirred(strand);
+    await allMicrotasks();
+    if (this.#astray.size > 0) await this.#awaitStrays();
+    this.current = undefined;
+  }
+
+  async #awaitStrays(): Promise<void> {
+    const back = Promise.withResolvers<void>();
+    this.#onStir = () => {
+      if (this.#astray.size === 0) back.resolve();
+    };
+    await withTimeout(MAX_ASTRAY_MS, () => back.promise).catch(() => {
+      const error = new Error(
+        "The code waited a minute for something that is not a step. Put that in step.run.",
+      );
+      for (const strand of [...this.#astray]) strand.end({ error });
+    });
+    await allMicrotasks();
+  }
+}
+
+/** A timer would cost a millisecond for each step of a replay. */
+const allMicrotasks = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
