@@ -81,15 +81,31 @@ test("a grant serves neither a different request nor the same one twice", async 
   expect(run.report.done).toMatchObject([{ input: { title: "echo two" } }]);
 });
 
+test.each([
+  ["the call's own id and time, as Codex sends them, do not make", true, "succeeded"],
+  ["arguments of the same names do make", false, "waiting"],
+])("%s it a different request", async (_, data, status) => {
+  const app = await coder(
+    (a) => {
+      const rawInput = { call_id: `c${a.session}`, turn_id: `t${a.session}`, started_at_ms: Date.now() };
+      return a.ask("true", { call: { rawInput, toolCallId: a.data ? rawInput.call_id : "other" } });
+    },
+    { ...PARKS, data },
+  );
+  await app.go();
+  expect((await app.answer("approve")).status).toBe(status);
+});
+
 test("a diff is shown, and is part of what is approved", async () => {
   const app = await coder(async (a) => {
     const content = [{ type: "diff", path: "a.txt", oldText: "old\n", newText: `new ${a.session}\n` }];
-    await a.ask("true", { call: { kind: "edit", content } });
+    await a.ask("true", { call: { kind: "edit", rawInput: undefined, content } });
   }, PARKS);
   await app.go();
   expect((await app.asked()).input.details).toContain("-old\n+new 1\n");
   await app.answer("approve");
   expect((await app.asked()).input.details).toContain("+new 2\n");
+  expect(app.logged("prompt")[1]).toContain("+new 1\n");
 });
 
 test("a denial is a rejection, and nothing runs", async () => {
@@ -146,6 +162,19 @@ test("a rule can let requests through, within budget.toolCalls, and never for al
   );
   expect(await app.go()).toMatchObject({ status: "stopped", reason: "It used all 2 of budget.toolCalls." });
   expect(app.logged("answer")).toEqual(["reject_once", "allow_once", "allow_once", "cancelled"]);
+});
+
+test("a rule can tell a path in the worktree from one that leaves it", async () => {
+  const app = await coder(
+    async (a) => {
+      for (const path of ["a.txt", "../a.txt"])
+        await a.ask("true", { call: { kind: "edit", locations: [{ path: `${process.cwd()}/${path}` }] } });
+    },
+    { ...PARKS, approval: ({ inWorktree }) => !inWorktree },
+  );
+  await app.go();
+  expect((await app.asked()).input.paths).toEqual(["<worktree>/../a.txt"]);
+  expect(app.logged("answer")).toEqual(["allow_once", "cancelled"]);
 });
 
 test("an unattended agent fails where it would have asked", async () => {

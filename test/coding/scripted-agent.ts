@@ -28,7 +28,7 @@ function actions(client, prompt) {
     for (const text of texts) await update({ sessionUpdate, content: { type: "text", text } });
   };
   async function announce(call) {
-    const toolCallId = crypto.randomUUID();
+    const { toolCallId = crypto.randomUUID() } = call;
     await update({ sessionUpdate: "tool_call", toolCallId, status: "pending", ...call });
     return toolCallId;
   }

@@ -59,9 +59,9 @@ function outcomeOf(call: Call): string[] {
 }
 
 function describeApproved(call: Call): string {
-  const { title, input } = requestIn(call);
+  const { title, input, details = "" } = requestIn(call);
   const notes = call.decisions.map(({ by, note }) => (note ? ` [Note from ${by}: ${note}]` : ""));
-  return `${title}: ${JSON.stringify(input)}${notes.join("")}`;
+  return `${title}: ${input === null ? details : JSON.stringify(input)}${notes.join("")}`;
 }
 
 const list = (heading: string, items: string[]): string =>

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { createPatch } from "diff";
 import { stringify } from "safe-stable-stringify";
@@ -17,6 +18,8 @@ const permissionRequest = z.strictObject({
   /** The arguments of the agent's tool. */
   input: z.unknown(),
   paths: z.array(z.string()),
+  /** Whether it names paths, and all are in the worktree. Links are not followed. */
+  inWorktree: z.boolean(),
   /** What else the agent shows, such as a diff. */
   details: z.string().optional(),
 });
@@ -48,7 +51,7 @@ export function describeRequest(
   const exact = {
     kind: call.kind ?? "other",
     title: call.title ?? call.name ?? "",
-    input: call.rawInput ?? null,
+    input: argumentsOf(call),
     paths: call.locations?.map(({ path }) => path) ?? [],
     name: call.name,
     content: call.content ?? [],
@@ -57,7 +60,20 @@ export function describeRequest(
   const parts = stringify(exact).split(JSON.stringify(worktree).slice(1, -1));
   const { name: _, content, ...shown }: typeof exact = JSON.parse(parts.join(WORKTREE));
   const details = content.map(describeContent).join("\n");
-  return { request: { ...shown, ...(details && { details }) }, key: digestOf(parts) };
+  const inWorktree =
+    exact.paths.length > 0 && exact.paths.every((path) => resolve(worktree, path).startsWith(`${worktree}/`));
+  return { request: { ...shown, inWorktree, ...(details && { details }) }, key: digestOf(parts) };
+}
+
+/** Codex wraps them with the call's ids and time, with which no request could ever be made again. */
+function argumentsOf({ rawInput, toolCallId }: ToolCallUpdate): unknown {
+  const {
+    call_id,
+    turn_id: _turn,
+    started_at_ms: _time,
+    ...rest
+  } = Object(rawInput) as Record<string, unknown>;
+  return call_id === toolCallId ? rest : (rawInput ?? null);
 }
 
 function describeContent(content: ToolCallContent): string {
@@ -76,9 +92,5 @@ export function textIn(content: ToolCallContent): string {
 }
 
 /** Whether all that it can change is in the worktree, where the last snapshot settles what happened. */
-export function staysInWorktree({ kind, paths }: PermissionRequest): boolean {
-  if (["read", "search", "think"].includes(kind)) return true;
-  const isInside = (path: string): boolean =>
-    path.startsWith(`${WORKTREE}/`) && !path.split("/").includes("..");
-  return ["edit", "delete", "move"].includes(kind) && paths.length > 0 && paths.every(isInside);
-}
+export const staysInWorktree = ({ kind, inWorktree }: PermissionRequest): boolean =>
+  ["read", "search", "think"].includes(kind) || (inWorktree && ["edit", "delete", "move"].includes(kind));

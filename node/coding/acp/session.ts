@@ -15,6 +15,7 @@ import { briefing } from "./briefing.ts";
 import { connect } from "./connection.ts";
 import { failure, reasonToEnd, timeLeft } from "./ending.ts";
 import { Gatekeeper } from "./gatekeeper.ts";
+import { WORKTREE } from "./permission.ts";
 import { Transcript } from "./transcript.ts";
 
 /** How often the journal is written, and so how soon a cancel or a decision is seen. */
@@ -39,7 +40,8 @@ export async function runSession(turn: Turn, program: Program): Promise<void> {
 /** The only writer of the journal while the agent runs: what the agent sends is queued for it. */
 async function attend(turn: Turn, program: Program, tree: Worktree): Promise<void> {
   const { rt, lease, secrets, runId } = turn;
-  const transcript = new Transcript(secrets.redact, outsideOf(lease.state).events.length);
+  const tidy = (text: string): string => secrets.redact(text).replaceAll(tree.path, WORKTREE);
+  const transcript = new Transcript(tidy, outsideOf(lease.state).events.length);
   const gatekeeper = new Gatekeeper(turn, tree.path, transcript);
   const prompt = secrets.redact(await briefing(turn, tree.path));
   const bell = newBell();
