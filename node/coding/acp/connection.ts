@@ -18,7 +18,7 @@ import { describeError } from "../../../src/util/text.ts";
 import { withTimeout } from "../../../src/util/time.ts";
 import type { Worktree } from "../git/worktree.ts";
 import type { Program } from "./acp-agent.ts";
-import type { Transcript } from "./transcript.ts";
+import { isOver, type Transcript } from "./transcript.ts";
 
 /** A request for permission that has no answer yet. */
 export interface Question {
@@ -66,11 +66,14 @@ export function connect(assignment: Assignment): Connection {
   const acp = client({ name: "belay" })
     .onNotification(methods.client.session.update, ({ params: { update } }) => {
       transcript.add(update);
-      const isOver = "status" in update && (update.status === "completed" || update.status === "failed");
-      if (isOver || (update.sessionUpdate === "usage_update" && update.cost)) wake();
+      if (
+        ("status" in update && isOver(update.status)) ||
+        (update.sessionUpdate === "usage_update" && update.cost)
+      )
+        wake();
     })
     .onRequest(methods.client.session.requestPermission, ({ params, signal }) =>
-      ask(transcript.updateCall(params.toolCall), params.options, signal),
+      ask(transcript.requested(params.toolCall), params.options, signal),
     )
     .connect(
       ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>),
@@ -96,7 +99,6 @@ export function connect(assignment: Assignment): Connection {
     connection.questions.push(question);
     signal.addEventListener("abort", () => question.answer("cancelled"));
     if (stopping) question.answer("cancelled");
-    transcript.endText();
     wake();
     return promise;
   }

@@ -13,6 +13,9 @@ const REMEMBERED_CALLS = 200;
 /** For one run. */
 const MAX_EVENTS = 1000;
 
+export const isOver = (status: unknown): status is "completed" | "failed" =>
+  status === "completed" || status === "failed";
+
 export interface FinishedCall {
   id: string;
   failed: boolean;
@@ -46,10 +49,10 @@ export class Transcript {
         return;
       case "tool_call":
         this.#calls.delete(update.toolCallId);
-        this.updateCall(update);
+        this.#updateCall(update);
         return;
       case "tool_call_update":
-        this.updateCall(update);
+        this.#updateCall(update);
         return;
       case "plan": {
         const steps = update.entries
@@ -67,15 +70,22 @@ export class Transcript {
     }
   }
 
-  /** An update has only the fields that changed. Returns the whole call. */
-  updateCall(update: ToolCallUpdate): ToolCallUpdate {
+  /** The whole call that a request is about. An id whose call is over names a new one. */
+  requested(update: ToolCallUpdate): ToolCallUpdate {
+    if (isOver(this.#calls.get(update.toolCallId)?.status)) this.#calls.delete(update.toolCallId);
+    this.endText();
+    return this.#updateCall(update);
+  }
+
+  /** An update has only the fields that changed. */
+  #updateCall(update: ToolCallUpdate): ToolCallUpdate {
     const before = this.#calls.get(update.toolCallId);
     const changed = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     const call: ToolCallUpdate = { ...before, ...Object.fromEntries(changed), toolCallId: update.toolCallId };
     this.#calls.set(call.toolCallId, call);
 
     const { toolCallId, status, content, rawInput, rawOutput } = call;
-    const isNewlyOver = (status === "completed" || status === "failed") && status !== before?.status;
+    const isNewlyOver = isOver(status) && status !== before?.status;
     if (before && !isNewlyOver) return call;
     this.endText();
     const event = {
