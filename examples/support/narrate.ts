@@ -19,6 +19,8 @@ export function narrate(entry: Entry): string[] {
     }
     case "model.failed":
       return [line("model", `failed: ${entry.cause}`)];
+    case "outside.reported":
+      return entry.event.kind === "message" ? [line("agent", `"${entry.event.text}"`)] : [];
     case "call.unknown":
       return [line("unknown", `the call ${entry.cause}. It is looked up, not repeated.`)];
     case "call.delayed":

@@ -1,6 +1,7 @@
 import { announceClosed } from "../approvals/request.ts";
 import { afterRunHooks, hasHook } from "../capabilities/hooks.ts";
 import { tellFamily, tellNeeds } from "../children/family.ts";
+import { settleLostSession } from "../outside/money.ts";
 import { sealTrace } from "../records/trace.ts";
 import { viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
@@ -104,6 +105,7 @@ function chooser(rt: Runtime, lease: Lease, tookOver: boolean): () => Promise<Mo
   return async () => {
     const { takeovers, request } = lease.state;
     if (request) settleLostRequest(rt, lease);
+    settleLostSession(lease);
     if (takeovers.length >= MAX_TAKEOVERS) {
       return fail(
         `The run lost its worker ${MAX_TAKEOVERS} times in a row. The last time, ${takeovers.at(-1)?.cause}.`,

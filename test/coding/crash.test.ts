@@ -70,3 +70,16 @@ test("a served app that is killed mid-task leaves nothing running, and goes on f
   expect(starts.map(({ usd }) => usd)).toEqual([1, 0.7]);
   expect([stale, inUse].map(existsSync)).toEqual([false, true]);
 });
+
+test("a run whose agent is gone after a crash still settles its reservation", async () => {
+  const agent = scriptedAgent((a) => a.hang());
+  const env = { REPO: newRepository().path, PROGRAM: JSON.stringify(agent.program) };
+  const app = await deploy("../../coding/served-app.ts", env);
+  onTestFinished(app.stop);
+  const id = await app.start("coder");
+  await eventually(() => expect(agent.logged("prompt")).toHaveLength(1));
+  await app.kill();
+  await app.restart({ NAME: "other" });
+  expect(await app.ended(id)).toMatchObject({ status: "failed", usage: { usd: null } });
+  expect((await app.trace(id)).at(-2)).toMatchObject({ type: "outside.ended", crashed: "worker" });
+});

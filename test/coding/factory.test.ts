@@ -104,6 +104,10 @@ test("a coder's request reaches a person, and shows in the workflow's report", a
     await a.cost(0.4);
   }, THE_FIX);
   const app = await fixWith(acp({ ...coder.program, approval: true }));
+  await eventually(async () => {
+    const { report } = await (await app.api(`/v1/runs/${app.id}`)).json();
+    expect(report.needsYou).toMatchObject([{ kind: "approval", tool: "coding_action" }]);
+  });
   await app.decide("approve");
   const run = await app.decide("approve");
   expect(run.report.done.map(({ tool }) => tool).sort()).toEqual(["coding_action", "commit"]);

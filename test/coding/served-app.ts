@@ -5,5 +5,7 @@ const repo = gitRepo({ path: process.env.REPO });
 const program = JSON.parse(process.env.PROGRAM);
 
 export default defineApp({
-  agents: [acpAgent({ name: "coder", repo, ...program, budget: { usd: 1, perDay: { usd: 1 } } })],
+  agents: [
+    acpAgent({ name: process.env.NAME ?? "coder", repo, ...program, budget: { usd: 1, perDay: { usd: 1 } } }),
+  ],
 });

@@ -21,6 +21,7 @@ test.concurrent.for([
   [["weekly-report"], /stale.*missing.*conflict.*## Sources/s],
   [["--approve", "trip"], /is closed.*withdrawn.*has a booking from 2027-05-14/s],
   [["blog-post", "--approve"], /is missing.*needs renewing.*The blog has 1 post/s],
+  [["factory", "--approve"], /a scripted ACP agent.*test 0: \{"ok":false.*test 1: \{"ok":true.*Fixes #7/s],
 ])("npm start -- %j runs to its end, on a model that it calls scripted", async ([args, story], context) => {
   const { code, output } = await npmStart(context, args);
   expect(output).toMatch(story);

@@ -8,16 +8,20 @@ import { shorten } from "../../../src/util/text.ts";
 import { WORKTREE } from "./permission.ts";
 import { requestIn } from "./requests.ts";
 
+export type Briefing = (worktree: string) => string;
+
 const RECALLED = { events: 40, requests: 20, chars: 500 };
 
 const RESUMED =
   "You began this task in an earlier session, which has ended. The working directory has your work as of the last snapshot: `git diff` shows it. Ignored files and running processes are gone. Go on from there, and do not repeat what is done.";
 
 /** All that a session is told. A new process remembers nothing, so a later one also hears what was done. */
-export async function briefing(turn: Turn, worktree: string): Promise<string> {
+export async function briefing(turn: Turn): Promise<Briefing> {
   const { rt, agent, context, state } = turn;
   const { instructions } = agent;
-  const [first, ...later] = state.messages.filter(({ role }) => role === "user").map(({ text }) => text);
+  const [first, ...later] = [...state.messages, ...state.inbox]
+    .filter(({ role }) => role === "user")
+    .map(({ text }) => text);
   const { stored } = state.created.input;
   const whole = stored && (await rt.blobs.get(stored.key));
   const task = [
@@ -27,7 +31,7 @@ export async function briefing(turn: Turn, worktree: string): Promise<string> {
     whole ? new TextDecoder().decode(whole) : first,
     ...later,
   ];
-  if (state.used.turns === 1) return paragraphs(task);
+  if (state.used.turns === 0) return () => paragraphs(task);
 
   const { events, asked } = outsideOf(state);
   const calls = asked.map(({ call }) => call);
@@ -40,7 +44,7 @@ export async function briefing(turn: Turn, worktree: string): Promise<string> {
       calls.filter((call) => call.approved && !call.finished).map(describeApproved),
     ),
   ]);
-  return paragraphs([...task, history.replaceAll(WORKTREE, () => worktree)]);
+  return (worktree) => paragraphs([...task, history.replaceAll(WORKTREE, () => worktree)]);
 }
 
 function recall(event: OutsideEvent): string[] {

@@ -1,14 +1,14 @@
 import { atLimit, limitsOf, outOfCalls, outOfTime } from "../../../src/budget/ask.ts";
 import { outsideOf } from "../../../src/outside/fold.ts";
-import { reserveSession, settleLostSession } from "../../../src/outside/money.ts";
+import { reserveSession } from "../../../src/outside/money.ts";
 import { fail, LOOK, type Move, NEXT_STEP, type Turn } from "../../../src/run/turn.ts";
 import type { Program } from "./acp-agent.ts";
+import { briefing } from "./briefing.ts";
 import { awaitRequests, closeInterrupted } from "./requests.ts";
 import { runSession } from "./session.ts";
 
 /** An outside agent's loop: settle its requests, end if there is reason to, else start it on its last snapshot. */
 export async function drive(turn: Turn, program: Program): Promise<Move> {
-  settleLostSession(turn.lease);
   closeInterrupted(turn);
   if (!(await turn.lease.hold())) return LOOK;
   await turn.secrets.learnAll();
@@ -17,9 +17,10 @@ export async function drive(turn: Turn, program: Program): Promise<Move> {
 
   const env = { ...program.env };
   for (const name of Object.keys(turn.agent.secrets)) env[name] = await turn.secrets.get(name);
+  const promptFor = await briefing(turn);
   const refused = await reserveSession(turn);
   if (refused) return refused;
-  await runSession(turn, { ...program, env });
+  await runSession(turn, { ...program, env }, promptFor);
   return NEXT_STEP;
 }
 

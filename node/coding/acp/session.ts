@@ -1,5 +1,6 @@
 import { isToolError } from "../../../src/calls/tool-error.ts";
 import { runInfo } from "../../../src/capabilities/run-info.ts";
+import { tellNeeds } from "../../../src/children/family.ts";
 import type { Files } from "../../../src/files/files.ts";
 import { outsideOf } from "../../../src/outside/fold.ts";
 import { type End, endSession } from "../../../src/outside/money.ts";
@@ -11,7 +12,7 @@ import { sleep } from "../../../src/util/time.ts";
 import { pinBase } from "../git/source.ts";
 import { type Worktree, withWorktree } from "../git/worktree.ts";
 import type { Program } from "./acp-agent.ts";
-import { briefing } from "./briefing.ts";
+import type { Briefing } from "./briefing.ts";
 import { connect } from "./connection.ts";
 import { failure, reasonToEnd, timeLeft } from "./ending.ts";
 import { Gatekeeper } from "./gatekeeper.ts";
@@ -25,12 +26,12 @@ const MIN_PAUSE_MS = 20;
 const MAX_SILENCE_MS = 30 * SECOND;
 
 /** Runs the agent once, in a fresh worktree, until it ends or must be ended. Its start is stored already. */
-export async function runSession(turn: Turn, program: Program): Promise<void> {
+export async function runSession(turn: Turn, program: Program, promptFor: Briefing): Promise<void> {
   const { source } = program.repo;
   try {
     await changeFiles(turn, (files) => pinBase(source, { files }));
     const { files } = runInfo(turn, turn.lease.interrupted);
-    await withWorktree(source, { files }, (tree) => attend(turn, program, tree));
+    await withWorktree(source, { files }, (tree) => attend(turn, program, tree, promptFor(tree.path)));
   } catch (error) {
     if (!isToolError(error)) throw error;
     endSession(turn.lease, failure(turn.secrets.redact(describeError(error))), { unused: true });
@@ -38,17 +39,16 @@ export async function runSession(turn: Turn, program: Program): Promise<void> {
 }
 
 /** The only writer of the journal while the agent runs: what the agent sends is queued for it. */
-async function attend(turn: Turn, program: Program, tree: Worktree): Promise<void> {
+async function attend(turn: Turn, program: Program, tree: Worktree, prompt: string): Promise<void> {
   const { rt, lease, secrets, runId } = turn;
   const tidy = (text: string): string => secrets.redact(text).replaceAll(tree.path, WORKTREE);
   const transcript = new Transcript(tidy, outsideOf(lease.state).events.length);
   const gatekeeper = new Gatekeeper(turn, tree.path, transcript);
-  const prompt = secrets.redact(await briefing(turn, tree.path));
   const bell = newBell();
   const connection = connect({
     program,
     tree,
-    prompt,
+    prompt: secrets.redact(prompt),
     transcript,
     redact: secrets.redact,
     wake: bell.ring,
@@ -75,6 +75,7 @@ async function attend(turn: Turn, program: Program, tree: Worktree): Promise<voi
       const { busy } = lease.state;
       if (busy.calls > 0 && rt.now() - busy.since >= MAX_SILENCE_MS)
         lease.record({ type: "outside.working" });
+      await tellNeeds(rt, lease);
       await lease.commit();
       const end = reasonToEnd(turn, {
         result,

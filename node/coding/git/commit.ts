@@ -49,9 +49,9 @@ const trailerOf = ({ operationId }: CallInfo<unknown>): string => `Belay-Operati
 export function commitTool<Context = AnyContext>(
   source: Source,
   given: CommitOptions<Context> = {},
-): Tool<Context> {
+): Tool<Context, CommitInput, Committed> {
   const { name, author } = checkOptions("repo.commit", commitOptions, given);
-  return tool<CommitInput, Context>({
+  return tool<CommitInput, Context, Committed, CommitInput>({
     name,
     description: "Commit the run's changes to the repository, on a new branch.",
     input: commitInput,

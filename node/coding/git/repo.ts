@@ -5,7 +5,7 @@ import { checkOptions, name, options } from "../../../src/definitions/check.ts";
 import type { AnyContext, Tool } from "../../../src/definitions/tool.ts";
 import type { Argv } from "../scratch.ts";
 import { type CommandOptions, type CommandResult, runCommand } from "./command.ts";
-import { type CommitOptions, commitTool } from "./commit.ts";
+import { type CommitInput, type CommitOptions, type Committed, commitTool } from "./commit.ts";
 import type { Source, Work } from "./source.ts";
 import { diffOf, withStage } from "./stage.ts";
 import { repoTools } from "./tools.ts";
@@ -27,7 +27,7 @@ export interface GitRepo {
   /** The run's changes, for reading. Empty if there are none. */
   diff(work: Work): Promise<string>;
   /** A tool that commits the run's changes to a new branch. */
-  commit<Context = AnyContext>(options?: CommitOptions<Context>): Tool<Context>;
+  commit<Context = AnyContext>(options?: CommitOptions<Context>): Tool<Context, CommitInput, Committed>;
   /** Lets an ordinary agent list, read, search and edit the same tree. */
   tools<Context = AnyContext>(options?: { readOnly?: boolean }): Capability<Context>;
 }
