@@ -13,6 +13,7 @@ import type { Log } from "../src/util/log.ts";
 import { Refusal } from "../src/util/refusal.ts";
 import { describeError } from "../src/util/text.ts";
 import { withTimeout } from "../src/util/time.ts";
+import { wakeOutgrown } from "../src/workflows/outgrown.ts";
 import { eventFor } from "./events.ts";
 import { createFunctions } from "./functions.ts";
 
@@ -90,6 +91,7 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     const response = await unsigned.request(serveUrl, { method: "PUT" });
     if (!response.ok)
       throw new Refusal("unavailable", `Inngest did not take the app's functions: ${await response.text()}`);
+    await wakeOutgrown(runtime);
   }
 
   /** A Worker has no start-up, and its first sweep may be ten minutes after the deploy. */
@@ -112,7 +114,7 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     underWay.add(response);
     try {
       const answer = await response;
-      if (c.req.method === "PUT" && answer.ok) await beginSchedules();
+      if (c.req.method === "PUT" && answer.ok) await Promise.all([beginSchedules(), wakeOutgrown(runtime)]);
       return answer;
     } catch (error) {
       // The SDK parses the body before it checks the signature.

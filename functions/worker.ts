@@ -54,6 +54,6 @@ function connect(app: App, env: Env): Handler {
     mailer: mail && resendMailer(mail),
     notify: app.notify,
     parallelReads: PARALLEL_READS,
-    promisesEndWithRequest: true,
+    inWorker: true,
   });
 }

@@ -42,8 +42,8 @@ export interface Services {
   publicUrl: string;
   /** How many reads of one turn run at once. */
   parallelReads: number;
-  /** In a Worker, code that is paused in one request can't be resumed in another. */
-  promisesEndWithRequest?: boolean;
+  /** There, memory is short, and code that is paused in one request can't be resumed in another. */
+  inWorker?: boolean;
 }
 
 export type { ConnectedModel, ReadyAgent };
@@ -58,6 +58,8 @@ export interface Runtime extends Services {
   schedules: Map<string, Listener<Cron<unknown>>[]>;
   events: Map<string, Listener<EventTrigger<unknown>>[]>;
   journals: JournalCache;
+  /** The workflow runs that this process is taking a step of, and whether each has been woken since. */
+  stepping: Map<string, boolean>;
   schedulerMemory: SchedulerMemory;
   recordMemory: RecordMemory;
 }
@@ -78,7 +80,8 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
     hooks: listenersByName("webhook", agents),
     schedules: listenersByName("cron", agents),
     events: listenersByName("event", agents),
-    journals: journalCache(),
+    journals: journalCache(services.inWorker),
+    stepping: new Map(),
     schedulerMemory: { lookAt: 0, startedAt: services.now() },
     recordMemory: { written: 0, minute: 0, unverified: new Map() },
   };

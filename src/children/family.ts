@@ -69,7 +69,8 @@ export async function tellNeeds(rt: Runtime, lease: Lease): Promise<boolean> {
   const needs = reportOf(lease.state).needsYou.filter(({ approvalId }) => approvalId);
   if (shortDigest(needs) === told) return true;
   // A parent that knows of an approval must be able to find it.
-  if ((await lease.commit()) !== "applied") return false;
+  const { added } = lease;
+  if ((await lease.commit()) !== "applied" || lease.added > added) return false;
   await appendArrival(rt, created.parent.runId, { type: "child.needs", runId: created.runId, needs });
   lease.record({ type: "parent.told", needs: shortDigest(needs) });
   return true;

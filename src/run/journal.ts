@@ -102,10 +102,14 @@ export function extend(known: CachedRun | undefined, lines: readonly string[]): 
   return known;
 }
 
-const CACHE_SIZE = 24 * MB;
+const CACHE_SIZE = { worker: 24 * MB, node: 96 * MB };
 
 /** Runs between two steps. A stale one does no harm: a step's first commit checks the journal's length. */
 export type JournalCache = LRUCache<string, CachedRun>;
 
-export const journalCache = (): JournalCache =>
-  new LRUCache({ max: 1000, maxSize: CACHE_SIZE, sizeCalculation: ({ journal }) => journal.size });
+export const journalCache = (inWorker = false): JournalCache =>
+  new LRUCache({
+    max: 1000,
+    maxSize: CACHE_SIZE[inWorker ? "worker" : "node"],
+    sizeCalculation: ({ journal }) => journal.size,
+  });

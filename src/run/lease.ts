@@ -41,7 +41,7 @@ interface Pending extends Extras {
 export class Lease {
   state: RunState;
   held = false;
-  /** How many entries this worker has added. */
+  /** Rises with each entry that changes `state` in place. */
   added = 0;
   readonly #rt: Runtime;
   readonly #run: RunRef;
@@ -177,7 +177,9 @@ export class Lease {
     };
     const result = await patiently(this.#rt, () => this.#rt.store.commit(commit));
     if (result !== "applied") {
-      if (result === "conflict") await this.#readArrivals();
+      const arrivals = result === "conflict" ? await this.#readArrivals() : [];
+      if (this.state.flow && arrivals.length > 0 && arrivals.every(isAside))
+        return this.#absorb(arrivals, changes);
       this.dropProposals();
       return result;
     }
@@ -189,7 +191,16 @@ export class Lease {
     return result;
   }
 
-  async #readArrivals(): Promise<void> {
+  /** Spares a workflow with thousands of children from being folded anew for each. Only a park is dropped. */
+  async #absorb(arrivals: Entry[], changes: Change[]): Promise<CommitResult> {
+    for (const arrival of arrivals) apply(this.state, arrival);
+    this.added += arrivals.length;
+    if (this.#pending.at(-1)?.entry.type !== "run.parked") return this.#commit(changes);
+    this.#pending.pop();
+    return "conflict";
+  }
+
+  async #readArrivals(): Promise<Entry[]> {
     if (!this.held) throw new LeaseLost();
     const tail = await patiently(this.#rt, () =>
       readRun(this.#rt.store, this.#run.runId, this.#journal.entries.length),
@@ -201,6 +212,7 @@ export class Lease {
     const entries = tail.lines.map(parseEntry);
     if (!entries.every(isArrival)) throw new LeaseLost();
     this.#journal.add(tail.lines, entries);
+    return entries;
   }
 
   async #renew(): Promise<void> {
@@ -222,6 +234,11 @@ export class Lease {
     }
   }
 }
+
+/** Whether it bears on no choice about another step, and means the same before or after any of their entries. */
+const isAside = (arrival: Entry): boolean =>
+  arrival.type === "child.needs" ||
+  (arrival.type === "child.ended" && Object.keys(arrival.changes.files ?? {}).length === 0);
 
 /** Repeats a call to storage through a short outage. */
 export async function patiently<T>(rt: Runtime, call: () => Promise<T>): Promise<T> {

@@ -30,15 +30,30 @@ const MAX_TAKEOVERS = 5;
 
 /** Advances a run by one turn, from whatever its journal says. Safe to call at any time, from anywhere. */
 export async function takeStep(rt: Runtime, run: Woken): Promise<Receipt> {
-  const cached = rt.journals.get(run.runId);
-  rt.journals.delete(run.runId);
-  let receipt =
-    cached &&
-    (await (cached.state.parked
-      ? loadAndWork(rt, run, cached)
-      : work(rt, cached.journal, cached.state, null)));
-  while (!receipt) receipt = await loadAndWork(rt, run);
-  return receipt;
+  const { runId } = run;
+  if (rt.inWorker || rt.agents.get(run.agent)?.code === undefined) return findWork(rt, run);
+  // Each of a workflow's children wakes it, and every wake but one would have to read its whole journal.
+  const isStepping = rt.stepping.has(runId);
+  rt.stepping.set(runId, isStepping);
+  if (isStepping) return "busy";
+  try {
+    const receipt = await findWork(rt, run);
+    return receipt === "parked" && rt.stepping.get(runId) ? "more" : receipt;
+  } finally {
+    rt.stepping.delete(runId);
+  }
+}
+
+async function findWork(rt: Runtime, run: Woken): Promise<Receipt> {
+  for (;;) {
+    const cached = rt.journals.get(run.runId);
+    rt.journals.delete(run.runId);
+    // An agent's next turn nearly always finds the journal as the last left it.
+    const receipt = await (cached && !cached.state.flow
+      ? work(rt, cached.journal, cached.state, null)
+      : loadAndWork(rt, run, cached));
+    if (receipt) return receipt;
+  }
 }
 
 /** With `known`, only what the journal has gained since is read. */
@@ -61,7 +76,7 @@ async function loadAndWork(rt: Runtime, run: Woken, known?: CachedRun): Promise<
     await wrapUp(rt, journal, state);
     return "ended";
   }
-  if (state.parked && state.parked.until > rt.now()) {
+  if (state.parked && state.parked.until > rt.now() && state.parked.for !== "code") {
     // The deadline's own wake comes early if the engine's clock is ahead of ours. Any other just ends.
     const { until } = state.parked;
     if (run.at !== undefined && run.at >= until) await wake(rt, run, run.at + until - rt.now());
@@ -93,8 +108,10 @@ async function work(
       if (receipt) return receipt;
     }
   } catch (error) {
-    if (error instanceof LeaseLost) return undefined;
-    throw error;
+    if (!(error instanceof LeaseLost)) throw error;
+    if (state.flow && lease.added === 0 && !lease.held)
+      rt.journals.set(state.created.runId, { journal, state });
+    return undefined;
   } finally {
     lease.close();
   }
@@ -174,7 +191,6 @@ async function makeMove(
     case "park":
       lease.propose({ type: "run.parked", ...move.wait });
       if (!(await release(move.wait.until))) return undefined;
-      // A workflow is woken by each of its children, and its journal is long.
       if (lease.state.flow) rt.journals.set(run.runId, { journal, state: lease.state });
       await wake(rt, run, move.wait.until);
       return "parked";

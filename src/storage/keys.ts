@@ -27,6 +27,8 @@ export const keys = {
   runs: "runs",
   /** Set of the ids of runs that may have an open approval. */
   asking: "asking",
+  /** Set of the runs that wait for code that fits them. */
+  outgrown: "outgrown",
   /** Timetable: when each unsealed run next needs a look. */
   dueRuns: "due:runs",
   /** Timetable: when each unsent notice is next tried. */

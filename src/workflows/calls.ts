@@ -45,7 +45,7 @@ export async function reviewCalls(round: Round, calls: StepCall[], room: number)
   for (const [call, standing] of await reviewAll(round, chosen)) {
     if (standing.is === "ready") round.ready.push(standing.judged);
     if (standing.is === "waiting") waitsFor(round, standing.wait);
-    if (standing.is === "asking") turn.lease.propose({ type: "step.held", call: call.id });
+    if (standing.is === "asking") turn.lease.record({ type: "step.held", call: call.id });
   }
 }
 

@@ -2,7 +2,7 @@ import type { Entry, EntryOf } from "../run/entries.ts";
 import { newCall } from "../run/fold-calls.ts";
 import { applyChanges } from "../run/fold-changes.ts";
 import type { RunState } from "../run/state.ts";
-import { type Flow, lineOf, newLane, type StepCall } from "./state.ts";
+import { type Flow, lineOf, newLane, type Step, type StepCall } from "./state.ts";
 
 /** What an entry means for a workflow's steps, after it has been applied to the run and its calls. */
 export function applyToFlow(state: RunState, flow: Flow, entry: Entry): void {
@@ -22,7 +22,7 @@ function addStep(state: RunState, flow: Flow, entry: EntryOf<"step.started">): v
   const { call: id, kind, name } = entry;
   const within = entry.within === undefined ? undefined : flow.steps.get(entry.within);
   const lane = kind === "item" ? newLane() : (within?.step.lane ?? flow.root);
-  const step = { ...entry, within, lane, items: [], open: 0 };
+  const step: Step = Object.assign({ lane, items: [], open: 0 }, entry, { within });
   const call = Object.assign(newCall(id, { id, name, arguments: entry.arguments ?? "" }), { step });
   flow.steps.set(id, call);
   flow.log.push(entry);

@@ -1,12 +1,10 @@
 import { holdsSecret } from "../boundaries/redact.ts";
 import { finishedEntry } from "../calls/finish.ts";
-import { alertOnce } from "../channels/routes.ts";
 import { patiently } from "../run/lease.ts";
 import type { RunState } from "../run/state.ts";
 import { type Move, RunEnds, type Turn } from "../run/turn.ts";
-import { HOUR, SECOND } from "../util/duration.ts";
 import { validate } from "../util/json.ts";
-import { backoff } from "../util/time.ts";
+import { waitForCode } from "./outgrown.ts";
 import { Program } from "./program.ts";
 import { flowOf } from "./round.ts";
 import { stepsFor } from "./steps.ts";
@@ -28,7 +26,7 @@ const programs = new WeakMap<RunState["created"] | Turn, Program>();
 export async function followJournal(turn: Turn, code: Code): Promise<Program | Move> {
   const { rt, lease, state } = turn;
   const flow = flowOf(state);
-  const owner = rt.promisesEndWithRequest ? turn : state.created;
+  const owner = rt.inWorker ? turn : state.created;
   const program = programs.get(owner) ?? (await startProgram(turn, code));
   programs.set(owner, program);
 
@@ -83,12 +81,4 @@ function addStep({ rt, lease, state, secrets: { redact } }: Turn, request: Pendi
   const call = steps.get(id);
   const text = "The arguments hold a secret. A tool gets one from call.secret().";
   if (call && hasSecret) lease.record(finishedEntry(call, "invalid", { text }));
-}
-
-/** Failing would throw the run's work away, though a rollback may be minutes off. */
-async function waitForCode({ rt, runId, agent, state }: Turn, mismatch: string): Promise<Move> {
-  const reason = `The code of "${agent.name}" has changed under this run, or depends on something outside its steps. ${mismatch} Nothing more is done until code that fits is deployed, or the run is cancelled.`;
-  await alertOnce(rt, ["code", runId], `${reason} (${runId})`, `changed code of "${agent.name}"`);
-  const until = rt.now() + backoff(state.parksInARow + 1, 10 * SECOND, HOUR);
-  return { to: "park", wait: { for: "code", reason, until } };
 }

@@ -25,7 +25,7 @@ export class UnderWay {
   /** Resolves to whether one ended within `ms`. */
   next(ms: number): Promise<boolean> {
     return new Promise((resolve) => {
-      const timer = setTimeout(() => resolve(false), ms);
+      const timer = setTimeout(() => resolve(false), Math.max(0, ms));
       this.#onEnd = () => {
         clearTimeout(timer);
         resolve(true);
