@@ -66,7 +66,10 @@ const publish = tool({
   // A 401 published nothing. The run keeps its approval, and waits some hours for a new token.
   classify: (error) =>
     Object(error).status === 401
-      ? new ToolError(`The secret blog_token needs renewing. ${error}`, { retryAfter: "15m" })
+      ? new ToolError(`The secret blog_token needs renewing. ${error}`, {
+          retryAfter: "15m",
+          needsPerson: true,
+        })
       : classifyHttp(error),
 });
 

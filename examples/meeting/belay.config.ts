@@ -43,7 +43,11 @@ const readCalendars = tool({
   effect: "read",
   input: z.object({}),
   context,
-  run: async (_input, run) => ({ ...run.context, attendees: await readAll(run) }),
+  async run(_input, run) {
+    const attendees = await readAll(run);
+    for (const { email, busy } of attendees) if (!busy) run.flag(`It is not known when ${email} is free.`);
+    return { ...run.context, attendees };
+  },
 });
 
 const bookMeeting = tool({

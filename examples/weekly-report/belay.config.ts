@@ -41,9 +41,13 @@ const writeReport = tool({
       .describe("Words only, with no digits."),
   }),
   context,
-  async run({ summary }, { context, files, signal }) {
-    const figures = render(await figuresOf(SOURCES, context, signal));
-    await files.write(REPORT, `# Week of ${context.from} to ${context.to}\n\n${summary}\n\n${figures}`);
+  async run({ summary }, { context, files, flag, signal }) {
+    const figures = await figuresOf(SOURCES, context, signal);
+    for (const { about, detail } of figures.flags) flag(`${about}: ${detail}`);
+    await files.write(
+      REPORT,
+      `# Week of ${context.from} to ${context.to}\n\n${summary}\n\n${render(figures)}`,
+    );
     return `Wrote ${REPORT}.`;
   },
 });

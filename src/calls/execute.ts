@@ -1,12 +1,14 @@
 import { redactError } from "../boundaries/redact.ts";
 import { laneOf, limitsOf } from "../budget/ask.ts";
 import { callUser } from "../capabilities/run-info.ts";
+import { alertOnce } from "../channels/routes.ts";
 import { Delegation, delegate } from "../children/delegate.ts";
 import { changesWorld } from "../definitions/tool.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import { type Changes, ifAny } from "../run/changes.ts";
 import type { Content } from "../run/entry-parts.ts";
 import { operationId } from "../run/ids.ts";
+import { patiently } from "../run/lease.ts";
 import type { Turn } from "../run/turn.ts";
 import { StorageError } from "../storage/store.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
@@ -148,6 +150,12 @@ async function recordError(turn: Turn, judged: Judged, error: unknown, { marks }
   if (entry.type === "call.finished" && !call.step)
     entry.result = { text: await resultText(turn, judged, entry.result.text) };
   turn.lease.record(entry);
+  if (entry.type === "call.delayed" && entry.needsPerson) {
+    const text = `${tool.name} of "${turn.agent.name}" waits for a person: ${entry.cause} (${turn.runId})`;
+    await patiently(turn.rt, () =>
+      alertOnce(turn.rt, ["blocked", turn.agent.name, tool.name, entry.cause], text, `calls to ${tool.name}`),
+    );
+  }
 }
 
 async function recordLateResult(turn: Turn, judged: Judged, late: unknown): Promise<void> {

@@ -17,7 +17,7 @@ export function delayedEntry(
   cause: string,
   retryAt: number,
   { counts = false, mayHaveLanded = false } = {},
-): NewEntry {
+): Extract<NewEntry, { type: "call.delayed" }> {
   return { type: "call.delayed", call: call.id, cause, retryAt: Math.ceil(retryAt), counts, mayHaveLanded };
 }
 
@@ -30,7 +30,8 @@ export function afterHarmlessError(call: Call, error: unknown, now: number): New
   if (isToolError(error)) {
     if (error.retryAfterMs === undefined || call.delays >= MAX_DELAYS)
       return notDoneEntry(call, "failed", `Error: ${cause}`);
-    return delayedEntry(call, cause, now + Math.max(error.retryAfterMs, MIN_DELAY_MS));
+    const retryAt = now + Math.max(error.retryAfterMs, MIN_DELAY_MS);
+    return { ...delayedEntry(call, cause, retryAt), needsPerson: error.needsPerson };
   }
   if (call.failures + 1 >= MAX_TRIES) return notDoneEntry(call, "failed", `Error: ${cause}`);
   return delayedEntry(call, cause, nextTryAt(call, now), { counts: true });

@@ -7,16 +7,24 @@ const BRAND = Symbol.for("belay.ToolError");
 const DEFAULT_RETRY_MS = SECOND;
 const MAX_RETRY_MS = 30 * DAY;
 
+interface ToolErrorOptions extends ErrorOptions {
+  /** A duration, or milliseconds. The run waits, and tries the same call again. */
+  retryAfter?: Duration | number;
+  /** Tells the operator too, as for an expired credential. The call is tried each hour by default. */
+  needsPerson?: boolean;
+}
+
 /** Thrown by a tool to say "it certainly did not happen". The model gets the message and goes on. */
 export class ToolError extends Error {
   override readonly name = "ToolError";
   readonly [BRAND] = true;
   readonly retryAfterMs: number | undefined;
+  readonly needsPerson: boolean | undefined;
 
-  /** With `retryAfter` (a duration, or milliseconds), the run waits and tries the same call again. */
-  constructor(message: string, options: { retryAfter?: Duration | number; cause?: unknown } = {}) {
+  constructor(message: string, options: ToolErrorOptions = {}) {
     super(message, options);
-    const { retryAfter } = options;
+    const { needsPerson, retryAfter = needsPerson ? "1h" : undefined } = options;
+    this.needsPerson = needsPerson;
     if (retryAfter === undefined) return;
     // Throwing over a bad value here would turn a certain failure into an unknown outcome.
     const ms = typeof retryAfter === "number" ? retryAfter : duration.safeParse(retryAfter).data;

@@ -5,7 +5,7 @@ import type { Identity } from "../people/identity.ts";
 import { addMarks, type Changes, type Marks } from "../run/changes.ts";
 import type { Scope } from "../run/turn.ts";
 import type { SharedStore } from "../storage/scoped-store.ts";
-import { KB } from "../util/text.ts";
+import { KB, shorten } from "../util/text.ts";
 import { withTimeout } from "../util/time.ts";
 
 /** What tools and hooks know of their run. Its changes count only when `run`, or a hook, returns. */
@@ -28,6 +28,8 @@ export interface RunInfo<Context = Record<string, unknown>> {
   state: { get(key: string): unknown; set(key: string, value: unknown, options?: { shown?: boolean }): void };
   /** Adds to the case record, which outlasts compaction. */
   note(text: string): void;
+  /** Puts a sentence under `needsYou` in the report. The run goes on. */
+  flag(text: string): void;
   /** What the run has seen so far. */
   marks: Marks;
   mark(marks: Marks): void;
@@ -39,6 +41,7 @@ export interface RunInfo<Context = Record<string, unknown>> {
 
 const MAX_STATE_CHARS = 512 * KB;
 const MAX_NOTES_CHARS = 20_000;
+const MAX_FLAG_CHARS = 1000;
 
 export function runInfo(
   scope: Scope,
@@ -77,6 +80,9 @@ export function runInfo(
       if ([...state.notes, ...notes].join("").length > MAX_NOTES_CHARS)
         throw new ToolError(`The notes are full, at ${MAX_NOTES_CHARS} characters.`);
       changes.notes = notes;
+    },
+    flag(text) {
+      changes.flags = [...(changes.flags ?? []), shorten(redact(text), MAX_FLAG_CHARS)];
     },
     get marks() {
       return addMarks(state.marks, changes.marks);

@@ -8,7 +8,8 @@ import { type Duration, duration } from "../util/duration.ts";
 import { reviewerInstructions } from "./reviewer.ts";
 
 /** What a check knows of its run. It can write files to work with, but they are not kept. */
-export interface CheckInfo<Context = AnyContext> extends Omit<RunInfo<Context>, "note" | "role" | "depth"> {
+export interface CheckInfo<Context = AnyContext>
+  extends Omit<RunInfo<Context>, "note" | "flag" | "role" | "depth"> {
   /** What the journal says that the run did. */
   report: Report;
 }

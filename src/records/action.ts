@@ -52,6 +52,7 @@ export const need = z.object({
     "budget",
     "blocked",
     "code",
+    "flagged",
     "failed",
     "stopped",
   ]),

@@ -75,6 +75,9 @@ export function reportOf(state: RunState): Report {
     }
   }
   const { ended, parked, budgetAsk, flow } = state;
+  for (const message of state.flags) report.needsYou.push({ kind: "flagged", message });
+  for (const { tool, blockedBy } of state.calls.values())
+    if (blockedBy) report.needsYou.push({ kind: "blocked", message: `${tool}: ${blockedBy}`, tool });
   if (flow?.fans.length) report.items = talliesOf(flow);
   if (flow) report.needsYou.push(...needsOfFlow(flow, ended?.status === "succeeded"));
   if (parked?.for === "code") report.needsYou.push({ kind: "code", message: parked.reason });

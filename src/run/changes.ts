@@ -16,6 +16,8 @@ export const changes = z
     files: z.record(z.string(), fileRef.nullable()),
     media: z.array(mediaRef),
     notes: z.array(z.string()),
+    /** For a person to look at, whatever the model makes of it. */
+    flags: z.array(z.string()),
     /** What the run lacks, and can't go on without. */
     lacking: z.string(),
     marks,

@@ -260,6 +260,7 @@ const journalEntry = z.discriminatedUnion("type", [
     retryAt: z.number(),
     counts: z.boolean(),
     mayHaveLanded: z.boolean(),
+    needsPerson: z.boolean().optional(),
   }),
   entry("call.unknown", { call: z.string(), cause: z.string() }),
   /** The unknown write did not happen, and can no longer. */

@@ -32,6 +32,7 @@ export function applyToCall(state: RunState, entry: CallEntry): void {
   // A late reply can arrive after its call was settled in another way.
   if (!call || call.finished) return;
 
+  call.blockedBy = entry.type === "call.delayed" && entry.needsPerson ? entry.cause : undefined;
   switch (entry.type) {
     case "call.landed":
       call.verdict = { happened: true, by: "a late reply", result: entry.result };

@@ -5,7 +5,7 @@ import type { EntryOf } from "./entries.ts";
 import type { Child, RunState } from "./state.ts";
 
 export function applyChanges(state: RunState, changes: Changes = {}): void {
-  const { state: values, files, notes, marks, lacking } = changes;
+  const { state: values, files, notes, flags = [], marks, lacking } = changes;
   for (const [key, value] of Object.entries(values ?? {})) {
     state.values.set(key, value);
     state.valuesVersion++;
@@ -20,6 +20,7 @@ export function applyChanges(state: RunState, changes: Changes = {}): void {
     state.files = next;
   }
   if (notes) state.notes.push(...notes);
+  for (const flag of flags) state.flags.add(flag);
   if (marks) state.marks = addMarks(state.marks, marks);
   if (lacking) state.conclusion = { status: "failed", reason: `Blocked: ${lacking}`, lacking };
 }

@@ -43,6 +43,7 @@ export function fold(entries: readonly Entry[]): RunState {
     valuesVersion: 0,
     files: new Map(),
     notes: [],
+    flags: new Set(),
     marks: {},
     hooksRun: new Set(),
     children: [],

@@ -81,6 +81,7 @@ export interface RunState {
   valuesVersion: number;
   files: ReadonlyMap<string, FileRef>;
   notes: string[];
+  flags: Set<string>;
   marks: Marks;
   hooksRun: Set<string>;
   children: Child[];
@@ -174,6 +175,8 @@ export interface Call {
   /** The last thing that went wrong. */
   cause?: string;
   retryAt?: number;
+  /** What a person must put right before the next try can work. */
+  blockedBy?: string;
   /** Delays since the call last became unknown or was cleared. */
   delays: number;
   failures: number;

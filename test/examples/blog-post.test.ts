@@ -58,11 +58,16 @@ test("an expired token is waited out under the same approval, and is kept out of
     for: "retry",
     reason: expect.stringContaining("blog_token"),
   });
+  expect((await app.settled(run.id)).report.needsYou).toMatchObject([{ kind: "blocked", tool: "publish" }]);
+  expect(app.outbox.at(-1)).toMatchObject({ kind: "alert", text: expect.stringContaining("blog_token") });
   blog.renewToken();
   await app.advance("15m");
 
   const ended = await app.settled(run.id);
-  expect(ended).toMatchObject({ status: "succeeded", report: { done: [{ approvedBy: ["editor"] }] } });
+  expect(ended).toMatchObject({
+    status: "succeeded",
+    report: { done: [{ approvedBy: ["editor"] }], needsYou: [] },
+  });
   expect(blog.posts).toHaveLength(1);
   const record = JSON.stringify([await app.trace(run.id), ended, app.logs, app.outbox]);
   expect(record).toContain("Bearer [secret] has expired");

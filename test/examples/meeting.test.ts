@@ -17,9 +17,10 @@ async function schedule(script, unshared = [COUNSEL]) {
   return { calendar, app, run: await app.run("meeting", "Find a time.", MEETING) };
 }
 
-test("the result says whose calendar could not be read", async () => {
+test("the report and the result say whose calendar could not be read", async () => {
   const { calendar, run } = await schedule(meetingScript);
   expect(run).toMatchObject({ status: "succeeded", output: { start: NOON, timeUnknownFor: [COUNSEL] } });
+  expect(run.report.needsYou).toEqual([{ kind: "flagged", message: expect.stringContaining(COUNSEL) }]);
   expect(calendar.events).toMatchObject([{ start: NOON, attendees: MEETING.attendees }]);
 });
 

@@ -21,6 +21,7 @@ async function onMonday(script = reportScript, files = {}) {
 test("the stale file, the missing one and the two definitions are flagged, not merged", async () => {
   const { run, report } = await onMonday();
   expect(run).toMatchObject({ status: "succeeded", output: { flagged: FLAGGED } });
+  expect(run.report.needsYou.map(({ message }) => message.split(":")[0])).toEqual(FLAGGED);
   expect(report.split("\n").filter((line) => /^[#-] /.test(line))).toEqual([
     "# Week of 2027-01-11 to 2027-01-17",
     "- `wholesale.csv`, stale: It has no row of this week. Its latest is of 2027-01-05.",

@@ -1,5 +1,5 @@
 // Checked by `npm run typecheck`. Each expected error fails the check if it goes away.
-import { agent, type Tool, tool, webhook } from "belay-agents";
+import { agent, event, type Tool, tool, webhook, workflow } from "belay-agents";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
 
@@ -76,3 +76,36 @@ agent({
 });
 
 agent({ ...base, done: [{ name: "text", run: (answer) => answer.includes("RF-") }] });
+
+const send = tool({
+  name: "send",
+  description: "Send.",
+  input: z.object({ to: z.string(), text: z.string(), urgent: z.boolean().default(false) }),
+  bind: { to: () => "lead@shop.example" },
+  run: async () => ({ at: new Date() }),
+});
+const counter = agent({ ...base, output: z.object({ count: z.number() }) });
+
+workflow({
+  name: "job",
+  input: z.object({ ids: z.array(z.number()) }),
+  context,
+  tools: [send, refund],
+  waitsFor: { paid: event("paid", { payload: z.object({ usd: z.number() }) }) },
+  async run({ ids }, step) {
+    expectTypeOf(step.context.since).toEqualTypeOf<Date>();
+    expectTypeOf(await step.tool(send, { text: "Hello." })).toEqualTypeOf<{ at: string }>();
+    expectTypeOf(await step.agent("count", counter, ids)).toEqualTypeOf<{ count: number }>();
+    expectTypeOf(await step.model("ask", { instructions: "", input: ids })).toEqualTypeOf<string>();
+    expectTypeOf(await step.waitFor("paid")).toEqualTypeOf<{ usd: number } | undefined>();
+    // @ts-expect-error: usd is missing.
+    await step.tool(refund, {});
+    // @ts-expect-error: it is not under waitsFor.
+    await step.waitFor("shipped");
+    const [first] = await step.each("all", ids, { key: (id) => id }, (id, step) =>
+      step.run("half", () => id / 2),
+    );
+    return { half: first?.status === "done" ? first.value : 0 };
+  },
+  done: [{ name: "whole", run: ({ half }) => Number.isInteger(half) }],
+});
