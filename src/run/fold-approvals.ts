@@ -71,11 +71,8 @@ function applyDecision(state: RunState, approval: Approval, entry: EntryOf<"appr
   }
   const how = edit && !edit.approved ? "edited" : CLOSINGS[decision];
   close(state, approval, how, how === "approved" && !edit ? approval.votes.join(" and ") : by);
-  for (const call of approval.members) {
-    const leftOutBy = approval.unticked.get(call.fixed?.digest ?? "");
-    if (leftOutBy) call.decisions.push({ ...entry, by: leftOutBy, decision: "deny", note: undefined });
-    else applyToSubject(call, entry, how);
-  }
+  for (const call of approval.members)
+    if (!approval.unticked.has(call.fixed?.digest ?? "")) applyToSubject(call, entry, how);
   if (approval.kind === "budget" && how === "approved") {
     const { limit, more } = moreBudget.parse(approval.input);
     state.granted[limit] += more;
@@ -103,7 +100,13 @@ function applyToSubject(call: Call, { by, edit }: EntryOf<"approval.decided">, h
 
 function close(state: RunState, approval: Approval, how: Closing, by?: string): void {
   approval.closed = { how, by };
-  for (const call of approval.members) call.approval = undefined;
+  for (const call of approval.members) {
+    call.approval = undefined;
+    // However the table closes, since a row that is asked about again keeps the table's votes.
+    const leftOutBy = approval.unticked.get(call.fixed?.digest ?? "");
+    const vote = leftOutBy && call.decisions.findLast((each) => each.by === leftOutBy);
+    if (vote) call.decisions.push({ ...vote, decision: "deny", note: undefined });
+  }
   state.unannounced.add(approval);
 }
 

@@ -3,7 +3,7 @@ import { advanceChild, awaitChild } from "./children.ts";
 import { advanceFan, advanceItem } from "./items.ts";
 import type { Round } from "./round.ts";
 import type { Slots } from "./slots.ts";
-import type { StepCall } from "./state.ts";
+import type { Lane, StepCall } from "./state.ts";
 import { advanceWait } from "./waits.ts";
 
 /** Takes each unfinished step as far as it can go without a call being run. `before` is the last round's places. */
@@ -16,11 +16,14 @@ export async function advanceSteps(
   const open = [...turn.state.calls.values()] as StepCall[];
   const fans: StepCall[] = [];
   const children: StepCall[] = [];
+  const busyLanes = new Set<Lane>();
   // An item that was at work goes on before one that was not.
   const calls: [StepCall[], StepCall[]] = [[], []];
 
   for (const call of open) {
-    const { kind, open: within } = call.step;
+    const { kind, lane, open: within } = call.step;
+    const isChild = kind === "agent" || kind === "model";
+    if (!isChild && kind !== "item") busyLanes.add(lane);
     // It ended during this round, and its item's code has yet to go on.
     if (call.finished) slots.hold(call);
     else if (kind === "item") {
@@ -30,14 +33,17 @@ export async function advanceSteps(
     else if (kind === "sleep" || kind === "wait") await advanceWait(round, call);
     else if (underWay.has(call.id)) slots.hold(call);
     else if (call.child && !call.child.ended) await awaitChild(round, call, call.child);
-    else if (kind === "agent" || kind === "model") children.push(call);
+    else if (isChild) children.push(call);
     else if (!isResting(round, call)) calls[before.has(call) ? 0 : 1].push(call);
   }
 
   const room = turn.rt.parallelReads - underWay.size;
   await reviewCalls(round, calls[0], room);
-  for (const siblings of Map.groupBy(children, ({ step }) => step.lane).values())
-    for (const [index, call] of siblings.entries()) await advanceChild(round, call, siblings.length - index);
+  for (const [lane, siblings] of Map.groupBy(children, ({ step }) => step.lane)) {
+    // The code that goes on from the lane's other steps gets a share too.
+    for (const [index, call] of siblings.entries())
+      await advanceChild(round, call, siblings.length - index + Number(busyLanes.has(lane)));
+  }
   await reviewCalls(round, calls[1], room - round.ready.length);
   for (const fan of fans.reverse()) await advanceFan(round, fan);
 }

@@ -14,7 +14,7 @@ import type { Child } from "../run/state.ts";
 import { DAY } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { MODEL_ROLE } from "./ask-model.ts";
-import { mayHaveWritten } from "./items.ts";
+import { mayHaveWritten } from "./claims.ts";
 import { isWithinLimits, reachLimit } from "./limits.ts";
 import { inLane, isAbandoned, type Round, waitsFor } from "./round.ts";
 import { lineOf, type StepCall } from "./state.ts";
@@ -37,7 +37,7 @@ export async function awaitChild(round: Round, call: StepCall, child: Child): Pr
 }
 
 /** Starts the child run of an agent's or a model's step, or ends the step with what that run came to. */
-export async function advanceChild(round: Round, call: StepCall, siblings: number): Promise<void> {
+export async function advanceChild(round: Round, call: StepCall, shares: number): Promise<void> {
   const { turn } = round;
   const ended = call.child?.ended;
   // A child that only ran out of the shared money can start afresh, if there is more.
@@ -47,7 +47,7 @@ export async function advanceChild(round: Round, call: StepCall, siblings: numbe
     turn.lease.propose(finishedEntry(call, "skipped", { text: NOT_AWAITED }));
   else if (emptied && limitsOf(turn).usd <= emptied.usd) reachLimit(round, call, "usd", ended?.reason ?? "");
   else if (round.slots.take(call) && isWithinLimits(round, call)) {
-    await startChild(round, call, siblings).catch((error: unknown) => {
+    await startChild(round, call, shares).catch((error: unknown) => {
       if (!(error instanceof Refusal)) throw error;
       turn.lease.record(finishedEntry(call, "invalid", { text: error.message }));
     });
@@ -66,11 +66,13 @@ async function endStep({ turn }: Round, call: StepCall, ended: EntryOf<"child.en
     lease.record(finishedEntry(call, "done", result));
   } else {
     const text = `The run ${ended.runId} ended as ${status}. ${reason}`.trimEnd();
-    lease.record(finishedEntry(call, emptied ? "over_budget" : "failed", { text }));
+    // A workflow that has spent only its own money fails like an agent at its own limit.
+    const isShared = emptied && emptied.runId !== ended.runId;
+    lease.record(finishedEntry(call, isShared ? "over_budget" : "failed", { text }));
   }
 }
 
-async function startChild(round: Round, call: StepCall, siblings: number): Promise<void> {
+async function startChild(round: Round, call: StepCall, shares: number): Promise<void> {
   const { turn, program } = round;
   const { rt, state } = turn;
   const { lane } = call.step;
@@ -81,8 +83,10 @@ async function startChild(round: Round, call: StepCall, siblings: number): Promi
     throw new Refusal("forbidden", `Work can be handed down ${MAX_DEPTH} levels at most.`);
 
   const limits = limitsOf(inLane(turn, lane));
-  const share = (limit: "turns" | "toolCalls"): number =>
-    Math.max(0, Math.min(agent.budget[limit], Math.ceil((limits[limit] - lane.used[limit]) / siblings)));
+  const starting = round.ready.filter(({ call }) => call.step?.lane === lane && call.step.kind === "tool");
+  const used = { turns: lane.used.turns, toolCalls: lane.used.toolCalls + starting.length };
+  const share = (limit: keyof typeof used): number =>
+    Math.max(0, Math.min(agent.budget[limit], Math.ceil((limits[limit] - used[limit]) / shares)));
   const isModel = task.agent === undefined;
   const usd = isModel ? limits.usd : agent.budget.usd;
   const grant = { usd, turns: share("turns"), toolCalls: share("toolCalls") };

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import type { Outcome } from "../run/entries.ts";
 import { patiently } from "../run/lease.ts";
+import { isUncertain } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit } from "../storage/store.ts";
 import { DAY } from "../util/duration.ts";
-import type { Step } from "./state.ts";
+import type { Step, StepCall } from "./state.ts";
 
 /** However briefly a key is remembered, it must last while its item waits. */
 const OPEN_MS = 400 * DAY;
@@ -18,11 +20,8 @@ const claim = z.object({
 type Claim = z.infer<typeof claim>;
 
 /** Takes the items that no other run has. Resolves, for each, to why it is not this run's, if it is not. */
-export async function claimItems(
-  { rt, runId }: Scope,
-  items: string[],
-  ms: number,
-): Promise<(string | undefined)[]> {
+export async function claimItems(scope: Scope, items: string[], ms: number): Promise<(string | undefined)[]> {
+  const { rt, runId } = scope;
   const read = async (values: string[]): Promise<(string | null)[]> =>
     values.length > 0 ? (await patiently(rt, () => rt.store.read({ values }))).values : [];
   for (;;) {
@@ -33,26 +32,20 @@ export async function claimItems(
       ...new Set(claims.flatMap((each) => (each?.open && each.runId !== runId ? [each.runId] : []))),
     ];
     const ended = await read(holders.map(keys.summary));
-    const others = claims.map((each) =>
-      each?.open && (each.runId === runId || ended[holders.indexOf(each.runId)]) ? undefined : each,
-    );
-
     const checks: Check[] = [];
     const changes: Change[] = [];
-    for (const [index, key] of items.map(keys.item).entries()) {
-      if (others[index]) continue;
-      const value = values[index];
+    const reasons = items.map((item, index) => {
+      const [key, value, held] = [keys.item(item), values[index], claims[index]];
+      const isFree = !held || (held.open && (held.runId === runId || ended[holders.indexOf(held.runId)]));
+      const reason = describeOwn(scope, item) ?? (isFree ? undefined : describe(held));
+      if (reason) return reason;
       checks.push(value ? { is: "equal", key, value } : { is: "absent", key });
-      changes.push({
-        op: "set",
-        key,
-        value: JSON.stringify({ runId, open: true }),
-        ttlMs: Math.max(ms, OPEN_MS),
-      });
-    }
+      changes.push(openClaim(runId, { key: item, ms }));
+      return undefined;
+    });
     const commit = newCommit(changes, checks);
     if (changes.length === 0 || (await patiently(rt, () => rt.store.commit(commit))) === "applied")
-      return others.map((each) => each && describe(each));
+      return reasons;
   }
 }
 
@@ -61,15 +54,43 @@ function describe({ runId, open, unfinished }: Claim): string {
   return unfinished ? `${runId} may have written for it, and did not finish it.` : `${runId} has done it.`;
 }
 
+/**
+ * Why the run itself has an item, if it has. The store can't say: there an open item looks like a claim that a
+ * crash left behind, and an item's end may not be stored yet.
+ */
+function describeOwn({ rt, runId, state }: Scope, key: string): string | undefined {
+  const item = state.flow?.claimed.get(key);
+  if (!item) return undefined;
+  if (!item.finished) return describe({ runId, open: true });
+  const kept = keptClaim(runId, item, item.finished.outcome);
+  return kept && rt.now() < item.finished.at + (item.step.claim?.ms ?? 0) ? describe(kept) : undefined;
+}
+
 /** An item that is not done, and for which nothing can have been written, is left for the next run. */
-export function settleClaim(
-  runId: string,
-  { claim }: Step,
-  state: "done" | "unfinished" | "untouched",
-): Change[] {
+function keptClaim(runId: string, item: StepCall, outcome: Outcome): Claim | undefined {
+  if (outcome === "done") return { runId };
+  return item.step.lane.acts.some(mayHaveWritten) ? { runId, unfinished: true } : undefined;
+}
+
+/** Also stored with the item's start, since the end of the run's last try may free the key in that commit. */
+export const openClaim = (runId: string, { key, ms }: NonNullable<Step["claim"]>): Change => ({
+  op: "set",
+  key: keys.item(key),
+  value: JSON.stringify({ runId, open: true }),
+  ttlMs: Math.max(ms, OPEN_MS),
+});
+
+export function settleClaim(runId: string, item: StepCall, outcome: Outcome): Change[] {
+  const { claim } = item.step;
   if (!claim) return [];
   const key = keys.item(claim.key);
-  if (state === "untouched") return [{ op: "delete", key }];
-  const kept: Claim = { runId, unfinished: state === "unfinished" || undefined };
-  return [{ op: "set", key, value: JSON.stringify(kept), ttlMs: claim.ms }];
+  const kept = keptClaim(runId, item, outcome);
+  return [kept ? { op: "set", key, value: JSON.stringify(kept), ttlMs: claim.ms } : { op: "delete", key }];
+}
+
+export function mayHaveWritten(call: StepCall): boolean {
+  if (!call.child)
+    return isUncertain(call) || (call.write !== undefined && call.finished?.outcome === "done");
+  const report = call.child.ended?.report;
+  return !report || report.done.length + report.uncertain.length > 0;
 }

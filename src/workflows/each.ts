@@ -50,7 +50,7 @@ export async function eachStep(
     {
       kind: "each",
       name,
-      fan: { ...fan, size: items.length },
+      fan: { ...fan, size: items.length, keyed: key && true },
       items: {
         keys,
         rememberMs: (key && remember) || undefined,

@@ -17,7 +17,14 @@ export const workflowEntries = [
     until: z.number().optional(),
     /** Where a wait's events go. */
     mailbox: z.string().optional(),
-    fan: z.object({ size: z.number(), concurrency: z.number(), together: z.boolean() }).optional(),
+    fan: z
+      .object({
+        size: z.number(),
+        concurrency: z.number(),
+        together: z.boolean(),
+        keyed: z.boolean().optional(),
+      })
+      .optional(),
     /** What keeps other runs from doing an item, and for how long. */
     claim: z.object({ key: z.string(), ms: z.number() }).optional(),
     /** Why an item is another run's. */

@@ -29,6 +29,7 @@ function addStep(state: RunState, flow: Flow, entry: EntryOf<"step.started">): v
   state.calls.set(id, call);
   if (within) within.step.open++;
   if (kind === "item") within?.step.items.push(call);
+  if (entry.claim) flow.claimed.set(entry.claim.key, call);
   if (kind === "each") flow.fans.push(call);
   if (kind !== "tool" && kind !== "agent") return;
   for (const above of lineOf(call)) if (above.step.kind === "item") above.step.lane.acts.push(call);

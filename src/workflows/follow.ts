@@ -32,7 +32,7 @@ export async function followJournal(turn: Turn, code: Code): Promise<Program | M
 
   for (;;) {
     const mismatch = await patiently(rt, () => program.catchUp(flow));
-    if (mismatch) return waitForCode(turn, mismatch);
+    if (mismatch) return waitForCode(turn, turn.secrets.redact(mismatch));
     if (flow.code !== code.digest) {
       lease.record({ type: "workflow.revised", code: code.digest });
       rt.log("info", "A workflow's code has changed, and still fits its run.", { runId: turn.runId });

@@ -3,10 +3,9 @@ import { keepText } from "../calls/stored-text.ts";
 import type { Outcome } from "../run/entries.ts";
 import type { Content } from "../run/entry-parts.ts";
 import { type Lease, patiently } from "../run/lease.ts";
-import { isUncertain } from "../run/state.ts";
 import { shortDigest } from "../util/hash.ts";
 import { describeError } from "../util/text.ts";
-import { claimItems, settleClaim } from "./claims.ts";
+import { claimItems, openClaim, settleClaim } from "./claims.ts";
 import { flowOf, isAbandoned, type Round } from "./round.ts";
 import { lineOf, type StepCall } from "./state.ts";
 import { StepError } from "./step-error.ts";
@@ -17,80 +16,82 @@ export async function advanceFan(round: Round, fan: StepCall): Promise<void> {
   const { turn, slots, program, stuck } = round;
   const { items, open, fan: { size = 0, concurrency = 0 } = {} } = fan.step;
   const request = isAbandoned(round, fan) ? undefined : program?.requests.get(fan.id)?.items;
-  if (!request || items.length === size) {
-    const isOver = open === (request ? [...stuck].filter(({ step }) => step.within === fan).length : 0);
-    if (isOver) turn.lease.record(finishedEntry(fan, request ? "done" : "skipped", { text: NO_RESULT }));
+  if (!request) {
+    if (open === 0) turn.lease.propose(finishedEntry(fan, "skipped", { text: NO_RESULT }));
+    return;
+  }
+  if (items.length === size) {
+    // An item with an unknown write may still be at work on other steps.
+    const isOver =
+      open === 0 ||
+      (slots.used(fan) === 0 && open === [...stuck].filter(({ step }) => step.within === fan).length);
+    if (isOver) turn.lease.record(finishedEntry(fan, "done", { text: NO_RESULT }));
     return;
   }
   const keys = request.keys.slice(items.length, items.length + Math.max(0, concurrency - slots.used(fan)));
   if (keys.length === 0 || !slots.take(fan)) return;
 
-  const { rememberMs: ms } = request;
-  const path = lineOf(fan).map(({ step }) => step.name);
-  const claims = keys.map((key) => shortDigest([turn.agent.name, path, key]));
   // A run that only suggests does nothing, and so must not keep a real one from anything.
-  const isClaiming = ms !== undefined && turn.agent.mode !== "suggest";
-  const taken = isClaiming ? await claimItems(turn, claims, ms) : [];
+  const ms = turn.agent.mode === "suggest" ? undefined : request.rememberMs;
+  const claims = keys.map((key) => shortDigest([turn.agent.name, scopeOfKeys(fan), key]));
+  const taken = ms === undefined ? [] : await claimItems(turn, claims, ms);
   for (const [index, key] of keys.entries()) {
     const { steps } = flowOf(turn.state);
     const id = String(steps.size + 1);
     const elsewhere = taken[index];
-    turn.lease.record({
-      type: "step.started",
-      call: id,
-      within: fan.id,
-      kind: "item",
-      name: turn.secrets.redact(key),
-      digest: "",
-      taken: elsewhere,
-      claim: isClaiming && !elsewhere ? { key: claims[index] ?? "", ms } : undefined,
-    });
+    const claim = ms === undefined || elsewhere ? undefined : { key: claims[index] ?? "", ms };
+    const name = turn.secrets.redact(key);
+    turn.lease.record(
+      {
+        type: "step.started",
+        call: id,
+        within: fan.id,
+        kind: "item",
+        name,
+        digest: "",
+        taken: elsewhere,
+        claim,
+      },
+      { changes: claim && [openClaim(turn.runId, claim)] },
+    );
     const item = steps.get(id);
     if (item && elsewhere) turn.lease.record(finishedEntry(item, "skipped", { text: elsewhere }));
     else if (item) slots.hold(item);
   }
 }
 
+/** What a fan-out's keys belong to. An outer item counts by its key, and never by its position, which changes. */
+const scopeOfKeys = (fan: StepCall): string[] =>
+  lineOf(fan).flatMap(({ step }) => (step.kind === "item" && !step.within?.step.fan?.keyed ? [] : step.name));
+
 /** Ends an item whose code has, once its steps are settled. */
 export async function advanceItem(round: Round, item: StepCall): Promise<void> {
   const { rt, runId, lease, secrets } = round.turn;
-  const { lane } = item.step;
-  const halt = lane.haltedBy?.finished;
+  const halt = item.step.lane.haltedBy?.finished;
   const ended = round.program?.strands.get(item.id)?.outcome;
-  if (halt) endItem(lease, item, halt.outcome, { text: `${halt.tool}: ${halt.result.text}` });
+  const end = (outcome: Outcome, result: Content): void =>
+    lease.record(finishedEntry(item, outcome, result), { changes: settleClaim(runId, item, outcome) });
+
+  if (halt) end(halt.outcome, { text: `${halt.tool}: ${halt.result.text}` });
   else if (ended && "value" in ended) {
     const text = secrets.redact(toJsonText(ended.value));
-    endItem(
-      lease,
-      item,
-      "done",
-      await patiently(rt, () => keepText(rt.blobs, runId, text, INLINE_VALUE_BYTES)),
-    );
+    end("done", await patiently(rt, () => keepText(rt.blobs, runId, text, INLINE_VALUE_BYTES)));
   } else if (ended) {
     const { error } = ended;
     const outcome = error instanceof StepError && error.outcome !== "refused" ? error.outcome : "failed";
-    endItem(lease, item, outcome, { text: secrets.redact(describeError(error)) });
-  } else if (isAbandoned(round, item)) endItem(lease, item, "refused", CUT_SHORT);
+    end(outcome, { text: secrets.redact(describeError(error)) });
+  } else if (isAbandoned(round, item)) cutShort(lease, item);
 }
-
-const CUT_SHORT = { text: "The run did not wait for it." };
 
 /** As a run ends without having settled its steps. */
 export function abandonItems(lease: Lease): void {
   for (const call of lease.state.flow?.steps.values() ?? [])
-    if (call.step.kind === "item" && !call.finished) endItem(lease, call, "refused", CUT_SHORT);
+    if (call.step.kind === "item" && !call.finished) cutShort(lease, call);
 }
 
-function endItem(lease: Lease, item: StepCall, outcome: Outcome, result: Content): void {
-  const state =
-    outcome === "done" ? "done" : item.step.lane.acts.some(mayHaveWritten) ? "unfinished" : "untouched";
-  const changes = settleClaim(lease.state.created.runId, item.step, state);
-  lease.record(finishedEntry(item, outcome, result), { changes });
-}
-
-export function mayHaveWritten(call: StepCall): boolean {
-  if (!call.child)
-    return isUncertain(call) || (call.write !== undefined && call.finished?.outcome === "done");
-  const report = call.child.ended?.report;
-  return !report || report.done.length + report.uncertain.length > 0;
+/** A proposal, like the end that causes it: if that is dropped, the item goes on and must still have its key. */
+function cutShort(lease: Lease, item: StepCall): void {
+  lease.propose(finishedEntry(item, "refused", { text: "The run did not wait for it." }), {
+    changes: settleClaim(lease.state.created.runId, item, "refused"),
+  });
 }

@@ -12,7 +12,9 @@ export function isWithinLimits(round: Round, call: StepCall, callsAhead = 0): bo
   const needsCall = kind === "tool" && call.firstStartedAt === undefined;
   if (late) reachLimit(round, call, "time", late);
   else if (!needsCall || lane.used.toolCalls + callsAhead < limitsOf(turn).toolCalls) return true;
-  else if (callsAhead === 0) reachLimit(round, call, "toolCalls", outOfCalls(turn));
+  // The calls ahead may not start, and what a child holds may come back.
+  else if (callsAhead === 0 && lane.children.every(({ ended }) => ended))
+    reachLimit(round, call, "toolCalls", outOfCalls(turn));
   return false;
 }
 

@@ -96,29 +96,30 @@ export async function post(
 /** Gives a step the oldest payload that is kept, as an arrival, or else has it wait. Safe to repeat. */
 export function listen({ rt, runId, agent }: Scope, call: string, mailbox: string): Promise<void> {
   const once = keys.once(["listening", runId, call]);
+  const guards = [once, keys.summary(runId)];
   return patiently(rt, async () => {
     for (;;) {
       const { kept, waiters, unchanged } = await open(rt, mailbox);
       const [first, ...rest] = kept;
-      const [done, text] = (await rt.store.read({ values: [once, keys.letter(first?.id ?? "")] })).values;
-      if (done) return;
-      const changes: Change[] = [{ op: "set", key: once, value: "1", ttlMs: REMEMBER_MS }];
-      if (first && text) {
-        const heard = { type: "step.heard", call, ...letter.parse(JSON.parse(text)) } as const;
-        changes.push(
-          ...arrivalEffects(rt, { runId, agent: agent.name }, heard).changes,
-          { op: "delete", key: keys.letter(first.id) },
-          leave(mailbox, { kept: rest, waiters }),
-        );
-      } else if (first) changes.splice(0, 1, leave(mailbox, { kept: rest, waiters }));
-      else changes.push(leave(mailbox, { kept, waiters: [...waiters, { runId, call }] }));
-      const checks: Check[] = [
-        unchanged,
-        ...[once, keys.summary(runId)].map((key): Check => ({ is: "absent", key })),
+      const key = keys.letter(first?.id ?? "");
+      const [text, ...over] = (await rt.store.read({ values: [key, ...guards] })).values;
+      if (over.some(Boolean)) return;
+
+      const changes = [
+        leave(mailbox, { kept: rest, waiters: first ? waiters : [...waiters, { runId, call }] }),
       ];
-      const result = await rt.store.commit(newCommit(changes, checks));
-      if (result === "applied" && (text || !first)) return;
-      if (result !== "applied" && (await rt.store.read({ values: [keys.summary(runId)] })).values[0]) return;
+      if (text) {
+        const heard = { type: "step.heard", call, ...letter.parse(JSON.parse(text)) } as const;
+        changes.push(...arrivalEffects(rt, { runId, agent: agent.name }, heard).changes, {
+          op: "delete",
+          key,
+        });
+      }
+      // A letter that the store no longer has is only struck off.
+      const isSettled = Boolean(text) || !first;
+      if (isSettled) changes.push({ op: "set", key: once, value: "1", ttlMs: REMEMBER_MS });
+      const checks = [unchanged, ...guards.map((key): Check => ({ is: "absent", key }))];
+      if ((await rt.store.commit(newCommit(changes, checks))) === "applied" && isSettled) return;
     }
   });
 }

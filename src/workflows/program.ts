@@ -3,7 +3,7 @@ import type { Blobs } from "../storage/blobs.ts";
 import { MINUTE } from "../util/duration.ts";
 import { withTimeout } from "../util/time.ts";
 import type { ItemEnd } from "./each.ts";
-import type { Flow, StepCall } from "./state.ts";
+import { type Flow, lineOf, type StepCall } from "./state.ts";
 import { StepError } from "./step-error.ts";
 import { type Pending, Strand, type Strands } from "./strand.ts";
 import { fromJsonText, wholeText } from "./values.ts";
@@ -108,16 +108,27 @@ export class Program implements Strands {
       return;
     }
     const request = this.requests.get(id);
+    // Code that caught this and asked again would be dropped again, without end.
+    const isDropped = outcome === "skipped" && lineOf(call).some((each) => this.#isUnwanted(each));
     this.requests.delete(id);
     this.#itemEnds.delete(id);
+    if (!request || request.strand.outcome || isDropped) return;
     // Code that went on after an unknown write could make it again, and after a limit could loop for ever.
-    if (!request || request.strand.outcome || outcome === "unknown" || outcome === "over_budget") return;
+    if (outcome === "unknown" || outcome === "over_budget") {
+      request.strand.halted = true;
+      return;
+    }
     await this.#resume(request.strand, () => {
       request.strand.unanswered--;
       if (value instanceof StepError) request.reject(value);
       else if (outcome === "done" || outcome === "proposed") request.resolve(value);
       else request.reject(new StepError(step.name, outcome, result.text));
     });
+  }
+
+  #isUnwanted({ id }: StepCall): boolean {
+    const strand = this.requests.get(id)?.strand;
+    return Boolean(strand?.outcome || strand?.halted);
   }
 
   #valueOf({ id, step, decisions, write }: StepCall, text: string): unknown {
@@ -160,7 +171,7 @@ export class Program implements Strands {
     };
     await withTimeout(MAX_ASTRAY_MS, () => back.promise).catch(() => {
       const error = new Error(
-        "The code waited a minute for something that is not a step. Put that in step.run.",
+        "The code waited a minute for something that is not its own step. Put I/O in step.run, and await what items share before step.each.",
       );
       for (const strand of [...this.#astray]) strand.end({ error });
     });

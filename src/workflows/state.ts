@@ -8,6 +8,8 @@ export interface Flow {
   log: (EntryOf<"step.started"> | EntryOf<"call.finished">)[];
   root: Lane;
   fans: StepCall[];
+  /** The last item to have taken each key. */
+  claimed: Map<string, StepCall>;
   code: string;
   returned?: boolean;
   failing?: string;
@@ -46,6 +48,7 @@ export const newFlow = (code: string): Flow => ({
   log: [],
   root: newLane(),
   fans: [],
+  claimed: new Map(),
   code,
 });
 

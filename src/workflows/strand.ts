@@ -33,6 +33,8 @@ export class Strand {
   /** The names of its function steps. */
   readonly names = new Set<string>();
   unanswered = 0;
+  /** Whether a step of its own has an unknown outcome, or was over a limit. */
+  halted = false;
   outcome?: { value: unknown } | { error: unknown };
   readonly #all: Strands;
 

@@ -223,6 +223,68 @@ describe("an agent step", () => {
     expect(await app.approvals()).toEqual([]);
   });
 
+  test("that waits for a person leaves calls and turns for the steps beside it", async () => {
+    const look = spyTool("look", { effect: "read" });
+    const child = helper([calls(["ask_person", { question: "Sure?" }]), "Done."], { tools: [askPerson()] });
+    const app = await job({
+      agents: [child],
+      tools: [look],
+      model: scriptedModel(() => "Yes."),
+      run: (_, step) =>
+        Promise.all([
+          step.agent("help", child, "Go."),
+          step
+            .tool(look, {})
+            .then(() => step.model("ask", { instructions: "", input: "Well?" }))
+            .then((text) => step.tool(look, { text })),
+        ]),
+    });
+    const { id } = await app.go();
+    await eventually(() => expect(look.inputs()).toEqual([{}, { text: "Yes." }]), 5000);
+    await eventually(async () => expect(await app.approvals()).toHaveLength(1));
+    await app.answer("answer", { answer: "Yes." });
+    expect((await app.ended(id)).status).toBe("succeeded");
+  });
+
+  test.each([
+    ["is not given the calls that start with it", 4, "stopped", 4],
+    ["makes a call wait for those that it holds", 0, "succeeded", 4],
+  ])("%s", async (_, uses, status, toolCalls) => {
+    const look = spyTool("look", { effect: "read" });
+    const script = range(uses).map((n) => calls(["look", { n }]));
+    const child = helper([...script, "Done."], { tools: [look] });
+    const app = await job({
+      agents: [child],
+      tools: [look],
+      budget: { toolCalls: 4 },
+      run: (_, step) =>
+        Promise.all([
+          step.agent("help", child, "Go.").catch(() => {}),
+          Promise.all(range(3).map((n) => step.tool(look, { n }))).then(() => step.tool(look, {})),
+        ]),
+    });
+    expect(await finish(app)).toMatchObject({ status, usage: { toolCalls } });
+  });
+
+  test("that is a workflow at its own limit fails alone", async () => {
+    const poor = workflow({
+      name: "poor",
+      model: scriptedModel(() => ({ text: "Yes.", usage: { input: 0, output: 100 } }), {
+        price: { input: 0, output: 100 },
+      }),
+      budget: { usd: 0.01, perStep: { outputTokens: 100 } },
+      async run(times, step) {
+        for (const input of range(times)) await step.model("ask", { instructions: "", input });
+      },
+    });
+    const app = await job({
+      agents: [poor],
+      run: async (_, step) =>
+        statuses(await step.each("all", [1, 2], {}, (n, step) => step.agent("sub", poor, n))),
+    });
+    expect(await finish(app)).toMatchObject({ status: "succeeded", output: ["done", "failed"] });
+  });
+
   test("can be another workflow, to a bounded depth", async () => {
     const double = workflow({
       name: "double",

@@ -147,6 +147,54 @@ describe("an item's key", () => {
     expect(sent(send)).toEqual([1, 1, 2, 2, 3, 3]);
   });
 
+  test("holds within a run, for an item that is done, unknown or at work, and not for one that failed", async () => {
+    const errors = { 2: new Error("reset"), 3: new ToolError("Down.") };
+    const send = spyTool("send", { approval: false, run: ({ n }) => errors[n] && Promise.reject(errors[n]) });
+    const app = await job({
+      tools: [send],
+      async run(_, step) {
+        const all = (list) => step.each("all", list, { key: (n) => n }, (n, step) => step.tool(send, { n }));
+        for (const list of [[1], [1], [2], [2], [3], [3]]) await all(list);
+        await Promise.all([all([4]), all([4])]);
+      },
+    });
+    await app.go();
+    expect(sent(send)).toEqual([1, 2, 3, 3, 4]);
+  });
+
+  test("is held by a run that tries its item again", async () => {
+    const send = spyTool("send");
+    const app = await job({
+      tools: [send],
+      async run({ tries }, step) {
+        for (const attempt of tries)
+          await step.each("all", [1], { key: (n) => n }, (n, step) =>
+            attempt === 1 ? Promise.reject(new Error("Not yet.")) : step.tool(send, { n }),
+          );
+      },
+    });
+    await app.go({ tries: [1, 2] });
+    expect((await app.go({ tries: [2] })).report.items).toMatchObject([{ skipped: 1 }]);
+  });
+
+  test.each([
+    ["does not depend on where its outer item stands", {}, [1, 2]],
+    ["belongs to its outer item's key", { key: ({ name }) => name, remember: false }, [1, 1, 2]],
+  ])("%s", async (_, how, expected) => {
+    const send = spyTool("send", { approval: false });
+    const app = await job({
+      tools: [send],
+      run: (customers, step) =>
+        step.each("customers", customers, how, ({ n }, step) =>
+          step.each("invoices", [n], { key: (n) => n }, (n, step) => step.tool(send, { n })),
+        ),
+    });
+    const [a, b, c] = [1, 2, 1].map((n, index) => ({ name: "abc"[index], n }));
+    await app.go([a]);
+    await app.go([b, a, c]);
+    expect(sent(send)).toEqual(expected);
+  });
+
   test("is not taken by a run that only suggests", async () => {
     const app = await sending(spyTool("send"), {}, { mode: "suggest" });
     await app.go();
@@ -188,6 +236,56 @@ test("an unknown write holds up neither the other items, nor the steps after the
   expect(sent(send)).toEqual([1, 2, 3, 4]);
 });
 
+test("an unknown write in an inner fan-out does not end the outer while its other items work", async () => {
+  const send = spyTool("send", {
+    approval: false,
+    run: ({ n }) => (n === 1 ? Promise.reject(new Error("reset")) : "ok"),
+  });
+  const app = await job({
+    tools: [send],
+    async run(_, step) {
+      await step.each("outer", [1], {}, (_, step) =>
+        step.each("inner", range(6), { concurrency: 1 }, (n, step) => step.tool(send, { n })),
+      );
+      await step.tool(send, { n: 7 });
+    },
+  });
+  await app.go();
+  expect(send.inputs().map(({ n }) => n)).toEqual(range(7));
+});
+
+describe("code that catches every error and tries again", () => {
+  const look = spyTool("look", { effect: "read" });
+  let tries;
+  async function insist(step) {
+    for (tries = 1; tries < 200; tries++) await step.sleep("nap", "1d").catch(() => {});
+  }
+
+  test("is not run on in an item that has reached a limit", async () => {
+    const app = await job({
+      tools: [look],
+      budget: { toolCalls: 1 },
+      run: (_, step) =>
+        step.each("all", [1], {}, (_, step) =>
+          Promise.all([insist(step), step.tool(look, {}).then(() => step.tool(look, {}))]),
+        ),
+    });
+    expect(statuses((await app.go()).output)).toEqual(["failed"]);
+    expect(tries).toBe(1);
+  });
+
+  test("nor in a fan-out that lost a race, whose items are reported as unfinished", async () => {
+    const app = await job({
+      run: (_, step) =>
+        Promise.race([step.each("all", [1], {}, (_, step) => insist(step)), step.sleep("enough", "1h")]),
+    });
+    const { id } = await app.go();
+    await app.advance("2h");
+    expect((await app.ended(id)).report.items).toMatchObject([{ unfinished: 1 }]);
+    expect(tries).toBe(1);
+  });
+});
+
 describe("one decision over a table", () => {
   test("covers each row by its own digest, and leaves out those that are unticked", async () => {
     const send = spyTool("send", { approval: { approvers: ["lead"] }, preview: ({ n }) => `Letter ${n}` });
@@ -225,6 +323,24 @@ describe("one decision over a table", () => {
     expect(sent(send)).toEqual([]);
     await app.answer("approve", { by: "finance", except: [rows[2].digest] });
     expect(sent(send)).toEqual([2]);
+  });
+
+  test("that is withdrawn does not turn an unticked row into a vote for it", async () => {
+    const send = spyTool("send", { approval: { approvers: ["lead", "finance"], quorum: 2 } });
+    const app = await job({
+      tools: [send],
+      run: (_, step) =>
+        step.each("all", range(2), {}, (n, step) =>
+          Promise.race([step.tool(send, { n }), step.sleep("give up", `${n}d`)]),
+        ),
+    });
+    const { id } = await app.go();
+    const [table] = await app.approvals();
+    await app.answer("approve", { by: "lead", except: [table.rows[1].digest] });
+    await app.advance("25h");
+    await app.settled(id);
+    expect(await app.approvals()).toEqual([]);
+    expect(statuses((await app.ended(id)).output)).toEqual(["done", "declined"]);
   });
 
   test("has only rows that go to the same people, and a lone call is asked about as ever", async () => {
