@@ -1,10 +1,12 @@
 // Qwen Code, as published, with a scripted model on loopback.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { acpAgent, gitRepo } from "belay-agents/coding";
-import { expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startModelServer } from "../support/model-server.ts";
-import { ROOT } from "../support/process.ts";
+import { scratchFolder } from "../support/process.ts";
 import { appOf, folder, newRepository } from "./setup.ts";
 
 const SETTINGS = {
@@ -15,6 +17,15 @@ const SETTINGS = {
   model: { generationConfig: { toolResultContentFormat: "string" } },
   tools: { exclude: ["get_goal", "list_agents"] },
 };
+
+const INSTALL_TIMEOUT_MS = 300_000;
+const installed = scratchFolder();
+beforeAll(async () => {
+  cpSync(join(import.meta.dirname, "qwen"), installed.path, { recursive: true });
+  const flags = ["--ignore-scripts", "--omit=optional", "--prefer-offline", "--no-audit", "--no-fund"];
+  await promisify(execFile)("npm", ["ci", "--prefix", installed.path, ...flags], { cwd: installed.path });
+}, INSTALL_TIMEOUT_MS);
+afterAll(installed.remove);
 
 test("Qwen Code edits a file under a rule, and runs a command after an approval that it was ended for", async () => {
   const model = await startModelServer(({ turn, instructions, messages }) => {
@@ -33,7 +44,7 @@ test("Qwen Code edits a file under a rule, and runs a command after an approval 
     acpAgent({
       name: "coder",
       repo: gitRepo({ path: newRepository().path }),
-      command: join(ROOT, "node_modules/.bin/qwen"),
+      command: join(installed.path, "node_modules/.bin/qwen"),
       args: ["--acp"],
       sessionMode: "default",
       env: { HOME, OPENAI_BASE_URL: model.url, OPENAI_MODEL: "scripted" },
