@@ -1,4 +1,4 @@
-import { agent, classifyHttp, defineApp, type RunInfo, tool } from "belay-agents";
+import { agent, capability, classifyHttp, defineApp, type RunInfo, tool } from "belay-agents";
 import { z } from "zod";
 import {
   type Availability,
@@ -43,11 +43,7 @@ const readCalendars = tool({
   effect: "read",
   input: z.object({}),
   context,
-  async run(_input, run) {
-    const attendees = await readAll(run);
-    for (const { email, busy } of attendees) if (!busy) run.flag(`It is not known when ${email} is free.`);
-    return { ...run.context, attendees };
-  },
+  run: async (_input, run) => ({ ...run.context, attendees: await readAll(run) }),
 });
 
 const bookMeeting = tool({
@@ -74,6 +70,15 @@ const bookMeeting = tool({
   classify: classifyHttp,
 });
 
+// Before the model's first turn, so that the report says it whatever the model does.
+const flagUnread = capability<z.infer<typeof context>>({
+  name: "unread-calendars",
+  async beforeRun(run) {
+    for (const { email, busy } of await readAll(run))
+      if (!busy) run.flag(`It is not known when ${email} is free.`);
+  },
+});
+
 export default defineApp({
   agents: [
     agent({
@@ -83,6 +88,7 @@ export default defineApp({
         "Book the meeting at the earliest time that suits the request and every calendar you can read. " +
         "A calendar that can't be read does not stop you, but is not a free one: say whose it is.",
       context,
+      use: [flagUnread],
       tools: [readCalendars, bookMeeting],
       output: z.object({
         start: time,

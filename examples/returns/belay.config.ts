@@ -8,6 +8,13 @@ const context = z.object({ order: z.string() });
 const getOrder = (order: string, signal: AbortSignal): Promise<Order> =>
   shop(`/orders/${encodeURIComponent(order)}`, { signal });
 
+async function isInTime(order: string, signal: AbortSignal): Promise<[inTime: boolean, why: string]> {
+  const { deliveredDaysAgo } = await getOrder(order, signal);
+  const { returnWithinDays } = await shop<Policy>("/policy", { signal });
+  const why = `It was delivered ${deliveredDaysAgo} days ago, and the period is ${returnWithinDays} days.`;
+  return [deliveredDaysAgo <= returnWithinDays, why];
+}
+
 async function findByReference(path: string, reference: string, signal: AbortSignal): Promise<Reconciled> {
   const [result] = await shop<unknown[]>(`${path}?reference=${reference}`, { signal });
   return result ? { happened: true, result } : { happened: false };
@@ -36,6 +43,10 @@ const createLabel = tool({
   description: "Buy a prepaid return label and email it to the customer.",
   input: z.object({}),
   context,
+  async allow(_input, { context, signal }) {
+    const [inTime, why] = await isInTime(context.order, signal);
+    return inTime || why;
+  },
   approval: false,
   timeout: "3s",
   recheck: async (_input, { context, signal }) =>
@@ -51,8 +62,11 @@ const refund = tool({
   description: "Refund the order, or a part of it, to its original payment method.",
   input: z.object({ usd: z.number().positive(), reason: z.string() }),
   context,
-  allow: async ({ usd }, { context, signal }) =>
-    usd <= (await getOrder(context.order, signal)).totalUsd || "That is more than the order cost.",
+  async allow({ usd }, { context, signal }) {
+    if (usd > (await getOrder(context.order, signal)).totalUsd) return "That is more than the order cost.";
+    const [inTime, why] = await isInTime(context.order, signal);
+    return inTime || why;
+  },
   approval: ({ usd }) => usd > 50 && { approvers: ["lead"], expiresIn: "2d" },
   recheck: async (_input, { context, signal }) =>
     (await getOrder(context.order, signal)).refundedUsd === 0 || "The order has been refunded already.",
@@ -70,11 +84,12 @@ export default defineApp({
       model: "gpt-5.5",
       instructions:
         "Settle the customer's return under the shop's policy. Look up the order and the policy first. " +
-        "If the return is allowed, make a label, then refund.",
+        "If the return is allowed, make a label, then refund. If the item has been used, report that you " +
+        "are blocked: no check can confirm that, so a person decides.",
       context,
       tools: [lookupOrder, readPolicy, createLabel, refund],
       output: z.object({
-        decision: z.enum(["accepted", "refused_as_late", "refused_as_used"]),
+        decision: z.enum(["accepted", "refused_as_late"]),
         refundedUsd: z.number().describe("In all, for this order. 0 if the refund was not approved."),
         reply: z.string().describe("A short reply to the customer."),
       }),
@@ -93,13 +108,19 @@ export default defineApp({
         {
           name: "the decision follows the return period",
           async run({ decision }, { context, signal }) {
-            const { deliveredDaysAgo } = await getOrder(context.order, signal);
-            const { returnWithinDays } = await shop<Policy>("/policy", { signal });
-            const ruledOut = deliveredDaysAgo > returnWithinDays ? "accepted" : "refused_as_late";
-            return (
-              decision !== ruledOut ||
-              `It was delivered ${deliveredDaysAgo} days ago, and the period is ${returnWithinDays} days.`
+            const [inTime, why] = await isInTime(context.order, signal);
+            return inTime === (decision === "accepted") || why;
+          },
+        },
+        {
+          name: "an accepted return is refunded in full, unless a person decided otherwise",
+          async run({ decision }, { context, declined, report, signal }) {
+            const { totalUsd, refundedUsd } = await getOrder(context.order, signal);
+            const approved = report.done.some(
+              ({ tool, approvedBy }) => tool === "refund" && approvedBy?.length,
             );
+            if (decision !== "accepted" || approved || declined.includes("refund")) return true;
+            return refundedUsd === totalUsd || `Nobody has declined a refund of ${totalUsd} USD.`;
           },
         },
       ],

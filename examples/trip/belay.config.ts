@@ -27,7 +27,12 @@ function fits({ arrive, leave, visits }: Purchase, trip: Trip): true | string {
     ({ name, openOn }) =>
       trip.wishes.includes(name) && openOn.length > 0 && !visits.some(({ sight }) => sight === name),
   );
-  return !missed || `The traveller wishes to see ${missed.name}, which is open.`;
+  if (missed) return `The traveller wishes to see ${missed.name}, which is open.`;
+  const wanted = Math.min(trip.wishes.length, trip.sights.filter(({ openOn }) => openOn.length > 0).length);
+  return (
+    new Set(visits.map(({ sight }) => sight)).size >= wanted ||
+    "Put another sight in place of the closed one."
+  );
 }
 
 async function canBuy(purchase: Purchase, run: Run): Promise<true | string> {

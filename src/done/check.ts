@@ -12,6 +12,8 @@ export interface CheckInfo<Context = AnyContext>
   extends Omit<RunInfo<Context>, "note" | "flag" | "role" | "depth"> {
   /** What the journal says that the run did. */
   report: Report;
+  /** The tool of each call that a person denied, or let expire. */
+  declined: string[];
 }
 
 /** It can be called again after a crash, so it must only look. */

@@ -3,6 +3,7 @@ import { isToolError } from "../calls/tool-error.ts";
 import { callUser, runInfo } from "../capabilities/run-info.ts";
 import { reportOf } from "../records/report.ts";
 import { addMarks, type Changes, type Marks } from "../run/changes.ts";
+import type { RunState } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
 import { StorageError } from "../storage/store.ts";
 import { describeError, shorten } from "../util/text.ts";
@@ -57,7 +58,10 @@ async function callCheck(
   const { state, lease } = turn;
   async function attempt(signal: AbortSignal): Promise<unknown> {
     const changes: Changes = {};
-    const run = Object.assign(runInfo(turn, signal, changes), { report: structuredClone(reportOf(state)) });
+    const run = Object.assign(runInfo(turn, signal, changes), {
+      report: structuredClone(reportOf(state)),
+      declined: declinedIn(state),
+    });
     try {
       return await check.run(await output(), run);
     } finally {
@@ -83,4 +87,10 @@ async function callCheck(
     // Such as for a file that the model never wrote.
     return isToolError(error) ? { said: error.message } : { fault: describeError(error) };
   }
+}
+
+function declinedIn({ approvals }: RunState): string[] {
+  return [...new Set([...approvals.values()].flatMap(({ members }) => members))]
+    .filter(({ finished }) => finished?.outcome === "denied" || finished?.outcome === "expired")
+    .map(({ tool }) => tool);
 }

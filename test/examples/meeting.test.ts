@@ -35,6 +35,11 @@ test("a model that keeps quiet about the unread calendar fails", async () => {
   expect(problemsOf(run)).toEqual([expect.stringContaining(COUNSEL)]);
 });
 
+test("the report names the unread calendar even if the model never looks", async () => {
+  const { run } = await schedule(insisting({ start: NOON, timeUnknownFor: [COUNSEL] }, book(NOON)));
+  expect(run.report.needsYou).toEqual([{ kind: "flagged", message: expect.stringContaining(COUNSEL) }]);
+});
+
 test("a model that claims a meeting that it never booked fails", async () => {
   const { run } = await schedule(insisting({ start: NOON, timeUnknownFor: [COUNSEL] }));
   expect(run.status).toBe("failed");

@@ -65,8 +65,15 @@ test("a ticket for the closed museum is refused, and a model that claims the tri
 });
 
 test("a model that keeps quiet about the museum fails", async () => {
-  const { decide } = await plan(insisting({ visits: [TOWER], leftOut: [] }, buy([TOWER], 229)));
+  const visits = [TOWER, { sight: "Botanic garden", date: "2027-05-08" }];
+  const { decide } = await plan(insisting({ visits, leftOut: [] }, buy(visits, 235)));
   const run = await decide("approve");
   expect(run.status).toBe("failed");
   expect(problemsOf(run)).toEqual([`Left out: ${MUSEUM}.`]);
+});
+
+test("a model that only drops the closed museum buys nothing, and fails", async () => {
+  const { app, run } = await plan(insisting({ visits: [TOWER], leftOut: [MUSEUM] }, buy([TOWER], 229)));
+  expect(await resultsOf(app, run, "buy")).toEqual([expect.stringMatching(/^refused.*another sight/)]);
+  expect(run.status).toBe("failed");
 });
