@@ -12,7 +12,7 @@ import type { Scope } from "../run/turn.ts";
 import { digestOf } from "../util/hash.ts";
 import { parseJson, validate } from "../util/json.ts";
 import { describeError, shorten } from "../util/text.ts";
-import { callHook, type Judged } from "./invoke.ts";
+import { callHook, callInfo, type Judged } from "./invoke.ts";
 
 /** Why a call may not run. `text` is for the model, or for the person who edited the call. */
 export interface Barred {
@@ -81,7 +81,8 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
   if (holdsSecret([input, transformed], scope.secrets.redact))
     return invalid(`The arguments of ${tool.name} hold a secret. A tool gets one from call.secret().`);
 
-  const paths = tool.artifacts?.(value).map(cleanPath);
+  const judged = { call, tool, input, value, transformed, context: context.value };
+  const paths = tool.artifacts?.(value, callInfo(scope, judged, AbortSignal.abort())).map(cleanPath);
   const missing = paths?.find((path) => !state.files.has(path));
   if (missing) return invalid(`There is no file ${missing}.`);
   const files =
@@ -89,7 +90,7 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
     Object.fromEntries(
       [...state.files].flatMap(([path, ref]) => (paths.includes(path) ? [[path, infoOf(path, ref)]] : [])),
     );
-  return { call, tool, input, value, transformed, files, context: context.value };
+  return { ...judged, files };
 }
 
 /** Only `true` allows, so that a rule that forgets to return fails closed. */

@@ -7,6 +7,7 @@ import { operationId } from "../run/ids.ts";
 import type { Call } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";
 import { MINUTE } from "../util/duration.ts";
+import { itemFolderOf } from "../workflows/item-folder.ts";
 
 const DEFAULT_TIMEOUT_MS = MINUTE;
 
@@ -32,6 +33,7 @@ export function callInfo(
   const readable = call.approved ? Object.keys(files ?? {}) : undefined;
   return Object.assign(runInfo(scope, signal, changes, readable), {
     context,
+    itemFolder: itemFolderOf(scope.state, call.id),
     operationId: call.write?.operationId ?? operationId(scope.runId, call.id),
     startedAt: new Date(call.firstStartedAt ?? scope.rt.now()),
     delegate: (role: string, task: string) => new Delegation(role, task),

@@ -24,6 +24,8 @@ export interface RunInfo<Context = Record<string, unknown>> {
   /** Aborts at the timeout. Pass it to `fetch`. */
   signal: AbortSignal;
   files: Files;
+  /** Within an item of a workflow, a prefix for paths that no other item has. Else empty. */
+  itemFolder: string;
   /** JSON that lasts as long as the run. What is `shown` is part of the run in the API, and of its case record. */
   state: { get(key: string): unknown; set(key: string, value: unknown, options?: { shown?: boolean }): void };
   /** Adds to the case record, which outlasts compaction. */
@@ -62,6 +64,7 @@ export function runInfo(
     depth: parent?.depth ?? 0,
     signal,
     files: openFiles({ blobs: rt.blobs, runId, snapshot: state.files, changes, redact, readable }),
+    itemFolder: parent?.itemFolder ?? "",
     state: {
       get: (key) =>
         structuredClone(

@@ -84,6 +84,7 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
   if (!created.parent || !ended) return;
   const { done, uncertain, proposed, needsYou } = reportOf(state);
   const { status, output, result, reason, emptied } = ended;
+  const files = isReviewer(state) ? undefined : changedFiles(state);
   await appendArrival(rt, created.parent.runId, {
     type: "child.ended",
     runId: created.runId,
@@ -94,7 +95,8 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     emptied,
     used,
     report: { done, uncertain, proposed, needsYou },
-    changes: { marks: state.marks, files: isReviewer(state) ? undefined : changedFiles(state) },
+    changes: { marks: state.marks, files },
+    began: hashesAtStart(state, files),
   });
 }
 
@@ -106,4 +108,10 @@ function changedFiles({ created, files }: RunState): Changes["files"] {
       before.get(path)?.sha256 === files.get(path)?.sha256 ? [] : [[path, files.get(path) ?? null]],
     ),
   );
+}
+
+function hashesAtStart({ created }: RunState, files: Changes["files"] = {}): EntryOf<"child.ended">["began"] {
+  const paths = Object.keys(files).filter((path) => files[path]?.exclusive);
+  if (paths.length === 0) return undefined;
+  return Object.fromEntries(paths.map((path) => [path, created.changes?.files?.[path]?.sha256 ?? null]));
 }

@@ -8,6 +8,7 @@ import { creationEffects } from "../run/create.ts";
 import type { EntryOf } from "../run/entries.ts";
 import type { Content } from "../run/entry-parts.ts";
 import type { Turn } from "../run/turn.ts";
+import { itemFolderOf } from "../workflows/item-folder.ts";
 import type { ReadyRole } from "./role.ts";
 
 interface Assignment {
@@ -85,6 +86,7 @@ export function recordChild(
         runId,
         depth: (created.parent?.depth ?? 0) + 1,
         thread: created.thread ?? created.parent?.thread,
+        itemFolder: itemFolderOf(state, call) || undefined,
         steerers: state.requesters,
       },
       changes: { media, marks: state.marks, files: files ? Object.fromEntries(state.files) : undefined },

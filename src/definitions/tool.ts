@@ -47,7 +47,7 @@ interface Hooks<Input, Context> {
   /** Looks up whether a write with an unknown outcome happened. Throw if you can't tell. */
   reconcile?: Hook<Input, Context, Reconciled>;
   /** The run's files that the call reads. An approval is bound to their hashes. */
-  artifacts?: (input: Input) => readonly string[];
+  artifacts?: (input: Input, call: Pick<CallInfo, "files" | "itemFolder">) => readonly string[];
   /** Returns a `ToolError` for an error of `run` that means "it certainly did not happen". */
   classify?: (error: unknown, call: CallInfo<Context>) => ToolError | undefined;
 }

@@ -26,7 +26,8 @@ export interface Files {
   stat(path: string): FileInfo | undefined;
   read(path: string): Promise<Uint8Array>;
   text(path: string): Promise<string>;
-  write(path: string, data: string | Uint8Array): Promise<FileInfo>;
+  /** A child that changes an `exclusive` file fails if the parent's copy has changed meanwhile. */
+  write(path: string, data: string | Uint8Array, options?: { exclusive?: boolean }): Promise<FileInfo>;
   remove(path: string): void;
   /** Sends an image or a PDF to the model, along with this call's result. */
   show(path: string): void;
@@ -117,7 +118,7 @@ export function openFiles({ blobs, runId, snapshot, changes, redact, readable }:
     },
     read,
     text: async (path) => new TextDecoder().decode(await read(path)),
-    async write(given, data) {
+    async write(given, data, { exclusive } = {}) {
       const path = cleanPath(redact(given));
       const bytes = withoutSecrets(data, redact);
       checkRoom(path, bytes.length);
@@ -130,7 +131,7 @@ export function openFiles({ blobs, runId, snapshot, changes, redact, readable }:
       const ref =
         same?.sha256 === sha256
           ? same
-          : { key: blobKeys.file(runId, sha256), sha256, bytes: bytes.length, type, pages };
+          : { key: blobKeys.file(runId, sha256), sha256, bytes: bytes.length, type, pages, exclusive };
       if (ref !== same) {
         await blobs.put(ref.key, bytes);
         checkRoom(path, bytes.length);

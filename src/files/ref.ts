@@ -8,10 +8,11 @@ export const fileRef = z.object({
   type: z.string(),
   /** For a PDF, if they could be counted. */
   pages: z.number().optional(),
+  exclusive: z.boolean().optional(),
 });
 export type FileRef = z.infer<typeof fileRef>;
 
-export interface FileInfo extends Omit<FileRef, "key" | "pages"> {
+export interface FileInfo extends Omit<FileRef, "key" | "pages" | "exclusive"> {
   path: string;
 }
 

@@ -128,6 +128,8 @@ const arrival = z.discriminatedUnion("type", [
     used,
     report: actions.extend({ needsYou: z.array(need) }),
     changes,
+    /** The hash that each exclusive file among its changes had when it began, or null if there was none. */
+    began: z.record(z.string(), z.string().nullable()).optional(),
   }),
   /** What a child that is still open needs of people, in place of what it said before. */
   entry("child.needs", { runId: z.string(), needs: z.array(need) }),
@@ -166,6 +168,7 @@ const journalEntry = z.discriminatedUnion("type", [
         /** The workflow runs above it, whose money it spends and whose bounds it keeps. */
         payers: z.array(payer).optional(),
         thread: z.string().optional(),
+        itemFolder: z.string().optional(),
         steerers: z.array(identity),
       })
       .optional(),

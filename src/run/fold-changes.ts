@@ -25,7 +25,20 @@ export function applyChanges(state: RunState, changes: Changes = {}): void {
   if (lacking) state.conclusion = { status: "failed", reason: `Blocked: ${lacking}`, lacking };
 }
 
-export function applyChildEnd(state: RunState, entry: EntryOf<"child.ended">): void {
+/** A child whose work would replace another's, in an exclusive file, has failed, and its files are dropped. */
+function withoutOverwrite({ files }: RunState, entry: EntryOf<"child.ended">): EntryOf<"child.ended"> {
+  const { began = {}, changes } = entry;
+  const path = Object.keys(began).find(
+    (path) => ![began[path], changes.files?.[path]?.sha256].includes(files.get(path)?.sha256 ?? null),
+  );
+  if (!path) return entry;
+  const kept = { ...entry, changes: { ...changes, files: undefined } };
+  const reason = `${path} was changed by another while it worked, so its files were left in its own run. Run the two in turn, or as items of step.each.`;
+  return entry.status === "succeeded" ? { ...kept, status: "failed", reason } : kept;
+}
+
+export function applyChildEnd(state: RunState, told: EntryOf<"child.ended">): void {
+  const entry = withoutOverwrite(state, told);
   const child = state.children.findLast(({ runId }) => runId === entry.runId);
   if (!child || child.ended) return;
   child.ended = entry;

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { acpAgent, gitRepo } from "belay-agents/coding";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { eventually } from "../support/apps.ts";
@@ -50,7 +50,7 @@ describe("a task", () => {
       { kind: "message", text: "It is done." },
     ]);
     expect(await app.file(run.id, "changes.patch")).toContain("+++ b/src/a.txt\n@@ -0,0 +1 @@\n+one\n");
-    expect(await app.file(run.id, "changes.base")).toBe(`${app.repository.git("rev-parse", "HEAD")}\n`);
+    expect(await app.file(run.id, "changes.base")).toContain(app.repository.git("rev-parse", "HEAD"));
     expect(existsSync(join(app.repository.path, "src"))).toBe(false);
     expect(app.logged("pid")).toHaveLength(2);
     expect(app.leftovers()).toEqual([]);
@@ -104,6 +104,31 @@ describe("a task", () => {
     expect(app.repository.git("config", "--list")).not.toContain("filter");
   });
 
+  test("keeps the files of a repository that it makes inside, and flags what it does in a submodule", async () => {
+    const app = await coder(async (a) => {
+      const commit = "git -c user.name=A -c user.email=a@example.com commit -qm Mine";
+      a.shell(`git init -q app; cd app; echo 1 > a.txt; git add .; ${commit}`);
+      a.shell("git init -q app/deep; echo 2 > app/deep/b.txt; echo 3 > vendor/c.txt");
+    });
+    const { git } = app.repository;
+    git("update-index", "--add", "--cacheinfo", "160000", git("rev-parse", "HEAD"), "vendor");
+    git("commit", "--message", "Add a submodule");
+    const run = await app.go();
+    expect(run.status).toBe("succeeded");
+    expect((await app.file(run.id, "changes.patch")).match(/(?<=^diff --git a\/)\S+/gm)).toEqual([
+      "app/a.txt",
+      "app/deep/b.txt",
+    ]);
+    expect(run.report.needsYou).toEqual([
+      { kind: "flagged", message: expect.stringContaining("the submodule vendor") },
+    ]);
+  });
+
+  test("goes to a `command` whose relative path starts from Belay's folder", async () => {
+    const app = await coder((a) => a.say("Done."), { command: relative(".", process.execPath) });
+    expect(await app.go()).toMatchObject({ status: "succeeded", output: "Done." });
+  });
+
   test("has only the environment that it was given", async () => {
     vi.stubEnv("DATABASE_PASSWORD", "not for agents");
     onTestFinished(vi.unstubAllEnvs);
@@ -150,6 +175,9 @@ describe("a task", () => {
     expect(trace).toContain("Dying with [secret]");
     expect(app.logged("answer")).toEqual(["reject_once"]);
     expect(app.logged("files")).toEqual(["[secret]\n\0[secret]"]);
+    expect(run.report.needsYou.map(({ message }) => message)).toEqual(
+      expect.arrayContaining(["A secret in key.txt was replaced with [secret]."]),
+    );
     expect(trace + JSON.stringify([run, app.logs])).not.toContain(SECRET.slice(7));
   });
 

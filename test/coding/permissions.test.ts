@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { eventually } from "../support/apps.ts";
-import { coder } from "./setup.ts";
+import { coder, folder } from "./setup.ts";
 
 /** Its command holds the worktree's path, which is new in each session. */
 const asksOnce = async (a) => {
@@ -164,17 +164,37 @@ test("a rule can let requests through, within budget.toolCalls, and never for al
   expect(app.logged("answer")).toEqual(["reject_once", "allow_once", "allow_once", "cancelled"]);
 });
 
-test("a rule can tell a path in the worktree from one that leaves it", async () => {
+test("a rule can tell a path in the worktree from one that leaves it, or leads into .git", async () => {
+  const seen = new Map();
   const app = await coder(
     async (a) => {
-      for (const path of ["a.txt", "../a.txt"])
-        await a.ask("true", { call: { kind: "edit", locations: [{ path: `${process.cwd()}/${path}` }] } });
+      a.shell(`ln -s ${a.data} out; ln -s ${a.data}/new.txt dangling; mkdir src; ln -s src in`);
+      const paths = [
+        "a.txt",
+        "in/new/a.txt",
+        "../a.txt",
+        "out/a.txt",
+        "out/../a.txt",
+        "dangling",
+        ".git/config",
+      ];
+      const edit = (title, call) => a.ask("true", { call: { kind: "edit", title, ...call } });
+      for (const path of paths) await edit(path, { locations: [{ path: `${process.cwd()}/${path}` }] });
+      await edit("home", { locations: [{ path: "~/a.txt" }] });
+      const content = [{ type: "diff", path: `${a.data}/a.txt`, newText: "new\n" }];
+      await edit("diff", { locations: [{ path: "a.txt" }], content });
     },
-    { ...PARKS, approval: ({ inWorktree }) => !inWorktree },
+    {
+      data: folder(),
+      approval({ title, inWorktree }) {
+        seen.set(title, inWorktree);
+        return false;
+      },
+    },
   );
   await app.go();
-  expect((await app.asked()).input.paths).toEqual(["<worktree>/../a.txt"]);
-  expect(app.logged("answer")).toEqual(["allow_once", "cancelled"]);
+  expect(seen.size).toBe(9);
+  expect([...seen.keys()].filter((title) => seen.get(title))).toEqual(["a.txt", "in/new/a.txt"]);
 });
 
 test("an unattended agent fails where it would have asked", async () => {
@@ -217,4 +237,12 @@ test("an approved edit that is cut short is settled by the snapshot", async () =
     output: "half",
     report: { uncertain: [] },
   });
+});
+
+test("an approved command of which the agent never says that it is over is not reported as done", async () => {
+  const app = await coder((a) => a.ask("echo deploy", { meanwhile: () => "say nothing" }));
+  await app.start();
+  const { report } = await app.answer("approve");
+  expect(report).toMatchObject({ done: [], uncertain: [{ input: { title: "echo deploy" } }] });
+  expect(await app.answer("happened")).toMatchObject({ status: "succeeded", usage: { turns: 1 } });
 });

@@ -57,7 +57,7 @@ describe("an ordinary agent", () => {
         expect.stringMatching(pattern),
       ),
     );
-    expect(await app.file(run.id, "changes.patch")).toBe("");
+    expect((await app.api(`/v1/runs/${run.id}/artifacts/changes.patch`)).status).toBe(404);
   });
 
   test("works on a shallow clone, from the base that is named", async () => {

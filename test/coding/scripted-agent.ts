@@ -80,7 +80,7 @@ function actions(client, prompt) {
       if (answer === "cancelled") throw cancelled;
       if (answer !== "allow_once") return finish(toolCallId, "failed", "Rejected.");
       const output = shell(command);
-      await meanwhile();
+      if ((await meanwhile()) === "say nothing") return;
       await finish(toolCallId, "completed", output);
     },
   };

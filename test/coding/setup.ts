@@ -90,6 +90,15 @@ export async function appOf(agents, options = undefined) {
       (await (await app.api("/v1/runs", { agent, input: "Fix it." })).json()).id,
     file: async (id, path) => (await app.api(`/v1/runs/${id}/artifacts/${path}`)).text(),
     events: async (id) => (await app.trace(id)).flatMap(({ event }) => event ?? []),
+    /** Waits for a run's end. With `approveAs`, that person approves all that is asked meanwhile. */
+    ended: (id, { approveAs = undefined } = {}) =>
+      eventually(async () => {
+        const [approval] = approveAs ? await app.approvals() : [];
+        if (approval) await app.decide(approval, "approve", { by: approveAs });
+        const run = await (await app.api(`/v1/runs/${id}`)).json();
+        if (!run.endedAt) throw new Error("The run has not ended.");
+        return run;
+      }, 50_000),
     /** Decides the only open approval, and waits for its run to settle. */
     async answer(decision, options = undefined) {
       const approval = await asked();

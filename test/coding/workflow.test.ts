@@ -13,13 +13,7 @@ async function flow(script, options, run) {
     workflow({ name: "flow", ...options, run: (_, step) => run(step, coder, agent) }),
   ]);
   const id = await app.start("flow");
-  const ended = () =>
-    eventually(async () => {
-      const view = await (await app.api(`/v1/runs/${id}`)).json();
-      expect(view.endedAt).not.toBeNull();
-      return view;
-    });
-  return { ...app, ...agent, id, ended };
+  return { ...app, ...agent, ended: () => app.ended(id) };
 }
 
 const threeTimes = async (step, coder) => {

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 import type { Secret } from "../../../src/boundaries/secrets.ts";
 import { harnessOptions } from "../../../src/capabilities/combine.ts";
@@ -33,7 +34,11 @@ export interface AcpAgentOptions<Context, ContextInput> extends JobOptions<Conte
 }
 
 const program = {
-  command: z.string("name the agent's program.").min(1),
+  command: z
+    .string("name the agent's program.")
+    .min(1)
+    // From the worktree, a relative path would name a file that the repository, or the agent itself, has put there.
+    .transform((command) => (command.includes("/") ? resolve(command) : command)),
   args: z.array(z.string()).default([]),
   repo: madeBy<GitRepo>("gitRepo"),
   env: envOption,

@@ -7,7 +7,7 @@ import type { Turn } from "../../../src/run/turn.ts";
 import { byteLength, KB } from "../../../src/util/text.ts";
 import type { Question } from "./connection.ts";
 import { describeRequest, PERMISSION_TOOL } from "./permission.ts";
-import { reviewRequest } from "./requests.ts";
+import { mayActOutside, reviewRequest } from "./requests.ts";
 import type { FinishedCall, Transcript } from "./transcript.ts";
 
 const MAX_REQUEST_BYTES = 200 * KB;
@@ -74,9 +74,13 @@ export class Gatekeeper {
     }
   }
 
+  /** An approved action beyond the worktree stays open, to become unknown: it may have been killed midway. */
   recordTurnEnd(): void {
-    for (const id of this.#allowed.keys())
-      this.#recordDone(id, "It was allowed. The agent finished without saying how it went.");
+    for (const id of this.#allowed.keys()) {
+      const call = this.#turn.state.calls.get(id);
+      if (call && !mayActOutside(call))
+        this.#recordDone(id, "It was allowed. The agent finished without saying how it went.");
+    }
   }
 
   #recordDone(id: string, text: string): void {

@@ -1,4 +1,5 @@
-import { resolve } from "node:path";
+import { lstatSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { createPatch } from "diff";
 import { stringify } from "safe-stable-stringify";
@@ -18,7 +19,7 @@ const permissionRequest = z.strictObject({
   /** The arguments of the agent's tool. */
   input: z.unknown(),
   paths: z.array(z.string()),
-  /** Whether it names paths, and all are in the worktree. Links are not followed. */
+  /** Whether it names paths, and all lead into the worktree, and not into its .git. */
   inWorktree: z.boolean(),
   /** What else the agent shows, such as a diff. */
   details: z.string().optional(),
@@ -48,11 +49,12 @@ export function describeRequest(
   call: ToolCallUpdate,
   worktree: string,
 ): { request: PermissionRequest; key: string } {
+  const diffs = call.content?.filter((each) => each.type === "diff") ?? [];
   const exact = {
     kind: call.kind ?? "other",
     title: call.title ?? call.name ?? "",
     input: argumentsOf(call),
-    paths: call.locations?.map(({ path }) => path) ?? [],
+    paths: [...new Set([...(call.locations ?? []), ...diffs].map(({ path }) => path))],
     name: call.name,
     content: call.content ?? [],
   };
@@ -60,10 +62,30 @@ export function describeRequest(
   const parts = stringify(exact).split(JSON.stringify(worktree).slice(1, -1));
   const { name: _, content, ...shown }: typeof exact = JSON.parse(parts.join(WORKTREE));
   const details = content.map(describeContent).join("\n");
-  const inWorktree =
-    exact.paths.length > 0 && exact.paths.every((path) => resolve(worktree, path).startsWith(`${worktree}/`));
-  return { request: { ...shown, inWorktree, ...(details && { details }) }, key: digestOf(parts) };
+  const inWorktree = exact.paths.length > 0 && exact.paths.every((path) => leadsInto(worktree, path));
+  return {
+    request: { ...shown, inWorktree, ...(details && { details }) },
+    key: digestOf([parts, inWorktree]),
+  };
 }
+
+/** A file in .git does not count: it is in no diff, and can make git run a program. */
+function leadsInto(worktree: string, path: string): boolean {
+  // Agents differ in what they make of these.
+  if (/^~|(^|\/)\.\.(\/|$)/.test(path)) return false;
+  try {
+    const real = followLinks(resolve(worktree, path));
+    return real.startsWith(`${worktree}/`) && !/\/\.git(\/|$)/i.test(real.slice(worktree.length));
+  } catch {
+    // Such as a link that leads nowhere yet.
+    return false;
+  }
+}
+
+const followLinks = (path: string): string =>
+  lstatSync(path, { throwIfNoEntry: false })
+    ? realpathSync(path)
+    : join(followLinks(dirname(path)), basename(path));
 
 /** Codex wraps them with the call's ids and time, with which no request could ever be made again. */
 function argumentsOf({ rawInput, toolCallId }: ToolCallUpdate): unknown {

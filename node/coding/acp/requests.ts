@@ -8,6 +8,9 @@ import { type PermissionRequest, staysInWorktree } from "./permission.ts";
 
 export const requestIn = (call: Call): PermissionRequest => JSON.parse(call.arguments);
 
+/** Whether a person approved it, and no snapshot can tell what it did. */
+export const mayActOutside = (call: Call): boolean => !!call.write && !staysInWorktree(requestIn(call));
+
 /** Takes a request through its rule, its approval and the budget. */
 export function reviewRequest(turn: Turn, call: Call): Promise<Standing> {
   return review(turn, call, {
@@ -20,7 +23,7 @@ export function reviewRequest(turn: Turn, call: Call): Promise<Standing> {
 export function closeInterrupted({ lease }: Turn): void {
   for (const call of lease.state.calls.values()) {
     if (call.phase !== "running") continue;
-    if (call.write && !staysInWorktree(requestIn(call))) {
+    if (mayActOutside(call)) {
       lease.record({
         type: "call.unknown",
         call: call.id,

@@ -1,7 +1,6 @@
 import { isToolError } from "../../../src/calls/tool-error.ts";
-import { runInfo } from "../../../src/capabilities/run-info.ts";
+import { type RunInfo, runInfo } from "../../../src/capabilities/run-info.ts";
 import { tellNeeds } from "../../../src/children/family.ts";
-import type { Files } from "../../../src/files/files.ts";
 import { outsideOf } from "../../../src/outside/fold.ts";
 import { type End, endSession } from "../../../src/outside/money.ts";
 import type { Changes } from "../../../src/run/changes.ts";
@@ -9,7 +8,7 @@ import { RunEnds, type Turn } from "../../../src/run/turn.ts";
 import { SECOND } from "../../../src/util/duration.ts";
 import { describeError } from "../../../src/util/text.ts";
 import { sleep } from "../../../src/util/time.ts";
-import { pinBase } from "../git/source.ts";
+import { pinBase, type Work } from "../git/work.ts";
 import { type Worktree, withWorktree } from "../git/worktree.ts";
 import type { Program } from "./acp-agent.ts";
 import type { Briefing } from "./briefing.ts";
@@ -29,9 +28,9 @@ const MAX_SILENCE_MS = 30 * SECOND;
 export async function runSession(turn: Turn, program: Program, promptFor: Briefing): Promise<void> {
   const { source } = program.repo;
   try {
-    await changeFiles(turn, (files) => pinBase(source, { files }));
-    const { files } = runInfo(turn, turn.lease.interrupted);
-    await withWorktree(source, { files }, (tree) => attend(turn, program, tree, promptFor(tree.path)));
+    await changeFiles(turn, (run) => pinBase(source, workOf(run)));
+    const work = workOf(runInfo(turn, turn.lease.interrupted));
+    await withWorktree(source, work, (tree) => attend(turn, program, tree, promptFor(tree.path)));
   } catch (error) {
     if (!isToolError(error)) throw error;
     endSession(turn.lease, failure(turn.secrets.redact(describeError(error))), { unused: true });
@@ -110,7 +109,7 @@ async function attend(turn: Turn, program: Program, tree: Worktree, prompt: stri
 
 async function snapshot(turn: Turn, tree: Worktree): Promise<string | undefined> {
   try {
-    await changeFiles(turn, (files) => tree.snapshot(files, turn.secrets.redact));
+    await changeFiles(turn, (run) => tree.snapshot(run, turn.secrets.redact));
     return undefined;
   } catch (error) {
     if (!isToolError(error)) throw error;
@@ -118,10 +117,14 @@ async function snapshot(turn: Turn, tree: Worktree): Promise<string | undefined>
   }
 }
 
-async function changeFiles(turn: Turn, change: (files: Files) => Promise<unknown>): Promise<void> {
+/** Without the signal, since a session that is interrupted still takes its last snapshot. */
+const workOf = ({ files, itemFolder }: Work): Work => ({ files, itemFolder });
+
+async function changeFiles(turn: Turn, change: (run: RunInfo<unknown>) => Promise<unknown>): Promise<void> {
   const changes: Changes = {};
-  await change(runInfo(turn, turn.lease.interrupted, changes).files);
-  if (changes.files) turn.lease.record({ type: "outside.saved", changes });
+  await change(runInfo(turn, turn.lease.interrupted, changes));
+  if (changes.files || changes.flags?.some((flag) => !turn.state.flags.has(flag)))
+    turn.lease.record({ type: "outside.saved", changes });
 }
 
 /** A wait that ends early once it has been rung, also if that was before it began. */

@@ -6,7 +6,8 @@ import { type Duration, duration, MINUTE, SECOND } from "../../../src/util/durat
 import { describeError } from "../../../src/util/text.ts";
 import { withSignal, withTimeout } from "../../../src/util/time.ts";
 import type { Argv } from "../scratch.ts";
-import type { Source, Work } from "./source.ts";
+import type { Source } from "./source.ts";
+import type { Work } from "./work.ts";
 import { withWorktree } from "./worktree.ts";
 
 export interface CommandOptions {

@@ -12,6 +12,7 @@ import { shorten } from "../../../src/util/text.ts";
 import { lineOf } from "./git.ts";
 import { openOrigin, type Source } from "./source.ts";
 import { diffOf, type Stage, withStage } from "./stage.ts";
+import { filesOf, patchesWithin, pinBase } from "./work.ts";
 
 const commitInput = z.object({
   branch: z.string().min(1).max(200).describe("A branch that does not exist yet."),
@@ -57,9 +58,13 @@ export function commitTool<Context = AnyContext>(
     input: commitInput,
     approval: given.approval,
     outbound: false,
-    artifacts: () => [source.files.base, source.files.patch],
-    async allow({ branch }, { files, signal }) {
-      if (!files.stat(source.files.patch)?.bytes)
+    artifacts: (_input, call) => Object.values(filesOf(source, call)).filter((path) => call.files.stat(path)),
+    async allow({ branch }, call) {
+      const { files, signal } = call;
+      const [leftOut] = patchesWithin(source, call);
+      if (leftOut)
+        return `It would leave out ${leftOut}. Commit within each item, or use a loop for step.each.`;
+      if (!files.stat(filesOf(source, call).patch)?.bytes)
         return "Nothing has changed, so there is nothing to commit.";
       const { git } = await openOrigin(source, signal);
       const ref = `refs/heads/${branch}`;
@@ -68,7 +73,8 @@ export function commitTool<Context = AnyContext>(
       const taken = await lineOf(git(["rev-parse", "--verify", "--quiet", ref], { orCode: 1 }));
       return !taken || `The branch ${branch} exists already.`;
     },
-    preview: (_input, call) => withStage(source, call, previewOf),
+    preview: (_input, call) =>
+      withStage(source, call, (stage) => previewOf(stage, filesOf(source, call).patch)),
     run: ({ branch, message }, call) =>
       withStage(source, call, async ({ git, origin, base }): Promise<Committed> => {
         const env = {
@@ -90,7 +96,7 @@ export function commitTool<Context = AnyContext>(
       }),
     async reconcile({ branch }, call) {
       const { git } = await openOrigin(source, call.signal);
-      const base = (await call.files.text(source.files.base)).trim();
+      const base = await pinBase(source, call);
       const commit = await lineOf(
         git([
           "rev-list",
@@ -106,12 +112,12 @@ export function commitTool<Context = AnyContext>(
   });
 }
 
-async function previewOf(stage: Stage): Promise<Preview> {
+async function previewOf(stage: Stage, patchFile: string): Promise<Preview> {
   const diff = await diffOf(stage, "--patch");
   const stat = await lineOf(diffOf(stage, "--stat=100", "--summary"));
   const cut =
     diff.length > SHOWN_BYTES
-      ? `\nOnly the diff's start is shown. All of it is in the run's file ${stage.source.files.patch}.`
+      ? `\nOnly the diff's start is shown. All of it is in the run's file ${patchFile}.`
       : "";
   return {
     summary: `On top of ${stage.base}:\n${shorten(stat, 4000)}${cut}`,

@@ -6,9 +6,10 @@ import type { AnyContext, Tool } from "../../../src/definitions/tool.ts";
 import type { Argv } from "../scratch.ts";
 import { type CommandOptions, type CommandResult, runCommand } from "./command.ts";
 import { type CommitInput, type CommitOptions, type Committed, commitTool } from "./commit.ts";
-import type { Source, Work } from "./source.ts";
+import type { Source } from "./source.ts";
 import { diffOf, withStage } from "./stage.ts";
 import { repoTools } from "./tools.ts";
+import type { Work } from "./work.ts";
 
 export interface GitRepoOptions {
   /** A repository on this machine. It may be bare. */
@@ -42,7 +43,7 @@ const toolsOptions = options({ readOnly: z.boolean().optional() });
 /** A repository that runs work on. A run's work is a patch among its files, and so lasts as they do. */
 export function gitRepo(given: GitRepoOptions): GitRepo {
   const { path, base, name } = checkOptions("gitRepo", repoOptions, given);
-  const source = { path: resolve(path), base, files: { base: `${name}.base`, patch: `${name}.patch` } };
+  const source = { path: resolve(path), base, name, label: JSON.stringify({ path, base }) };
   return {
     kind: "gitRepo",
     source,

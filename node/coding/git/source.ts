@@ -1,18 +1,17 @@
 import { appendFile, copyFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { ToolError } from "../../../src/calls/tool-error.ts";
-import type { RunInfo } from "../../../src/capabilities/run-info.ts";
 import { type Git, gitIn, lineOf } from "./git.ts";
 
-/** The user's repository, and the two run files that hold a run's work on it. */
+/** The user's repository. */
 export interface Source {
   path: string;
   base: string;
-  files: { base: string; patch: string };
+  /** Of the run's files that hold the work on it. */
+  name: string;
+  /** Tells it from another that was given the same name. */
+  label: string;
 }
-
-/** What a tool, a hook or a workflow's `step.run` is given. */
-export type Work = Pick<RunInfo, "files"> & { signal?: AbortSignal };
 
 export interface Origin {
   git: Git;
@@ -33,27 +32,13 @@ export async function openOrigin({ path }: Source, signal?: AbortSignal): Promis
       "--absolute-git-dir",
       "--git-common-dir",
       "--show-object-format",
+      "--show-prefix",
     ]),
   );
-  const [own = "", gitDir = "", objectFormat = ""] = found.split("\n");
+  const [own = "", gitDir = "", objectFormat = "", prefix] = found.split("\n");
+  // Git looks upwards, and would take whichever repository happens to lie around the folder.
+  if (prefix) throw new ToolError(`${path} is not the top of a git repository.`);
   return { git: gitIn(gitDir, { GIT_DIR: own }, signal), gitDir, objectFormat };
-}
-
-/** The commit that the run's work builds on. The first use fixes it, however the branch moves later. */
-export async function pinBase(source: Source, { files, signal }: Work): Promise<string> {
-  if (files.stat(source.files.base)) {
-    const pinned = (await files.text(source.files.base)).trim();
-    if (/^[0-9a-f]{40,64}$/.test(pinned)) return pinned;
-    throw new ToolError(`${source.files.base} does not hold a commit's id.`);
-  }
-  const { git } = await openOrigin(source, signal);
-  const base = await lineOf(
-    git(["rev-parse", "--verify", "--quiet", "--end-of-options", `${source.base}^{commit}`], { orCode: 1 }),
-  );
-  if (!base) throw new ToolError(`The repository ${source.path} has no commit "${source.base}".`);
-  await files.write(source.files.base, `${base}\n`);
-  if (!files.stat(source.files.patch)) await files.write(source.files.patch, "");
-  return base;
 }
 
 /** Makes a git directory that reads the origin's objects, and shares none of its refs, hooks or settings. */

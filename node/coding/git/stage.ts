@@ -1,11 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { ToolError } from "../../../src/calls/tool-error.ts";
-import type { Files } from "../../../src/files/files.ts";
-import { digestBytes } from "../../../src/util/hash.ts";
 import { openScratch, type Scratch } from "../scratch.ts";
 import { type Git, gitIn, lineOf } from "./git.ts";
-import { borrowFrom, type Origin, openOrigin, pinBase, type Source, type Work } from "./source.ts";
+import { borrowFrom, type Origin, openOrigin, type Source } from "./source.ts";
+import { filesOf, keepPatch, pinBase, type Work } from "./work.ts";
 
 /** The base with the run's patch applied, in a git index of Belay's own. Nothing is checked out yet. */
 export interface Stage {
@@ -33,11 +31,9 @@ export async function withStage<T>(
     const git = gitIn(tree, { GIT_DIR: gitDir, GIT_WORK_TREE: tree }, signal);
     await borrowFrom(origin, git, gitDir);
     await git(["read-tree", base]);
-    if (files.stat(source.files.patch)?.bytes) {
-      await git(["apply", "--cached", "--whitespace=nowarn"], {
-        input: await files.read(source.files.patch),
-      });
-    }
+    const { patch } = filesOf(source, work);
+    if (files.stat(patch)?.bytes)
+      await git(["apply", "--cached", "--whitespace=nowarn"], { input: await files.read(patch) });
     return await use({ source, origin, base, git, scratch, tree });
   } finally {
     await scratch.remove();
@@ -47,13 +43,9 @@ export async function withStage<T>(
 export const diffOf = ({ git, base }: Stage, ...how: string[]): Promise<Buffer> =>
   git(["diff-index", "--cached", "--find-renames", ...how, base]);
 
-export async function savePatch(stage: Stage, files: Files): Promise<void> {
-  const patch = new Uint8Array(await diffOf(stage, "--patch", "--binary", "--full-index"));
-  const { sha256 } = await files.write(stage.source.files.patch, patch);
-  // Files are stored redacted, and such a patch would no longer apply.
-  if (sha256 !== (await digestBytes(patch))) {
-    throw new ToolError("The change can't be kept: a secret is in a file's name, or in the base beside it.");
-  }
+export async function savePatch(stage: Stage, work: Work): Promise<void> {
+  const patch = await diffOf(stage, "--patch", "--binary", "--full-index");
+  await keepPatch(stage.source, work, new Uint8Array(patch));
 }
 
 export async function putFile(

@@ -7,8 +7,9 @@ import { type Tool, tool } from "../../../src/definitions/tool.ts";
 import { cleanPath } from "../../../src/files/files.ts";
 import { shorten } from "../../../src/util/text.ts";
 import { fieldsOf } from "./git.ts";
-import { pinBase, type Source, type Work } from "./source.ts";
+import type { Source } from "./source.ts";
 import { putFile, type Stage, savePatch, withStage } from "./stage.ts";
+import { pinBase, type Work } from "./work.ts";
 
 const LISTED_FILES = 200;
 const MAX_MATCHES = 100;
@@ -88,7 +89,7 @@ function editors(source: Source): Tool<unknown>[] {
   ): Promise<string> =>
     withStage(source, work, async (stage) => {
       await make(stage, cleanPath(given));
-      await savePatch(stage, work.files);
+      await savePatch(stage, work);
       return "Done.";
     });
   return [
