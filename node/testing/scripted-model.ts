@@ -15,6 +15,8 @@ export type ScriptedReply =
   | string
   | {
       text?: string;
+      /** What a provider would show of the model's thinking. */
+      reasoning?: string;
       calls?: ({ name: string; input?: unknown } | { name: string; arguments: string })[];
       /** By default, a token for every four bytes. */
       usage?: { input: number; output: number };
@@ -116,7 +118,12 @@ function pick(script: Script, request: ModelRequest): ScriptedReply | Promise<Sc
 
 function toReply(scripted: ScriptedReply, request: ModelRequest): ModelReply {
   const { maxOutputTokens } = request;
-  const { text = "", calls = [], usage } = typeof scripted === "string" ? { text: scripted } : scripted;
+  const {
+    text = "",
+    reasoning,
+    calls = [],
+    usage,
+  } = typeof scripted === "string" ? { text: scripted } : scripted;
   const written = calls.map((call, index) => ({
     id: `call_${turnOf(request)}_${index}`,
     name: call.name,
@@ -131,7 +138,7 @@ function toReply(scripted: ScriptedReply, request: ModelRequest): ModelReply {
   return {
     kind: "reply",
     finish: output > maxOutputTokens ? "cut_off" : "complete",
-    message: { role: "assistant", text, calls: written },
+    message: { role: "assistant", text, calls: written, ...(reasoning && { reasoning }) },
     usage: { input, cachedInput: 0, cacheWrite: 0, output: Math.min(output, maxOutputTokens) },
   };
 }

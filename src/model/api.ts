@@ -25,6 +25,8 @@ export interface Draft {
   finish: ModelReply["finish"];
   /** For "refused", the reason if the server gave one. */
   text: string;
+  /** As much of it as can be read. Empty if none can. */
+  reasoning: string;
   calls: Call[];
   /** What to send back with the message, if anything. It refers to calls by their position. */
   native: unknown;

@@ -6,6 +6,8 @@ import { readArguments } from "./reply.ts";
 export interface PartialMessage {
   text: string;
   refusal: string;
+  /** Mistral gives its reasoning as parts of the content. */
+  thinking: string;
   calls: PartialCall[];
   extra: Fields;
 }
@@ -19,6 +21,7 @@ export function addDelta(message: PartialMessage, delta: Fields): void {
   // `index` and `channel` label the delta, and are no part of the message.
   const { content, refusal, tool_calls, role: _role, index: _index, channel: _channel, ...extra } = delta;
   message.text += Array.isArray(content) ? textOfParts(content) : asText(content);
+  for (const part of asList(content)) message.thinking += textOfParts(asList(part.thinking));
   message.refusal += asText(refusal);
   for (const piece of asList(tool_calls)) addCallPiece(message.calls, piece);
   message.extra = mergeFields(message.extra, extra, () => true);

@@ -3,6 +3,7 @@ import { addDelta, type PartialMessage, withoutRestatedCalls } from "./chat-delt
 import { StreamError, UNFINISHED_STREAM } from "./faults.ts";
 import { asFields, asList, asText, type Fields } from "./json.ts";
 import type { AssistantMessage, Media, Message, ModelRequest, TokenUsage } from "./model.ts";
+import { reasoningOfFields } from "./reasoning.ts";
 import { readUsage } from "./reply.ts";
 import {
   dataUrl,
@@ -100,7 +101,7 @@ function toWireAssistant(message: AssistantMessage): Fields {
 }
 
 async function read(events: AsyncIterable<Fields>): Promise<Draft> {
-  const message: PartialMessage = { text: "", refusal: "", calls: [], extra: {} };
+  const message: PartialMessage = { text: "", refusal: "", thinking: "", calls: [], extra: {} };
   let reason = "";
   let usage: TokenUsage | undefined;
   for await (const event of events) {
@@ -125,6 +126,7 @@ async function read(events: AsyncIterable<Fields>): Promise<Draft> {
   return {
     finish,
     text: finish === "refused" ? message.refusal : message.text,
+    reasoning: reasoningOfFields(message.extra) || message.thinking,
     calls: calls.map((call) => ({ id: call.id, name: call.name, arguments: call.arguments })),
     native: hasExtras ? { message: message.extra, calls: extras } : undefined,
     usage,

@@ -9,6 +9,8 @@ export interface Model {
 }
 
 export interface ModelClient {
+  /** For traces: who serves it, by OpenTelemetry's name if that has one. */
+  readonly provider?: string;
   /** In tokens, if it is known. */
   readonly contextWindow?: number;
   /** The most that an image or a PDF's page is billed as, for a model that takes more than is usual. */
@@ -58,6 +60,8 @@ export const assistantMessage = z.object({
   text: z.string(),
   /** Ids are present and differ within a message. `arguments` is as the model wrote it. */
   calls: z.array(z.object({ id: z.string(), name: z.string(), arguments: z.string() })),
+  /** What the provider shows of the model's reasoning. It is for people, and is never sent back. */
+  reasoning: z.string().optional(),
   /** What the provider wants back with this message. Only the API that wrote it reads it. */
   native: z.object({ api: z.string(), data: z.unknown() }).optional(),
 });

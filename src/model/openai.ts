@@ -13,6 +13,7 @@ import { createSender } from "./transport.ts";
 export type { OpenAIOptions };
 
 const APIS = { chat, responses };
+const PROVIDER_NAMES = { openai: "openai", azure: "azure.ai.openai", mistral: "mistral_ai" };
 /** It bills 2,833 tokens for a picture and 5,667 for each of up to eight tiles. */
 const COSTLY_PICTURES = { model: /gpt-4o-mini/i, tokens: 52_000 };
 
@@ -33,6 +34,7 @@ export function openai(name: string, options: OpenAIOptions = {}): Model {
       const api = APIS[checked.api ?? (endpoint.provider === "openai" ? "responses" : "chat")];
       const send = createSender(api, endpoint, stallTimeout);
       return {
+        provider: endpoint.provider === "other" ? endpoint.url.hostname : PROVIDER_NAMES[endpoint.provider],
         contextWindow: contextWindow ?? windowInTable(name, endpoint.url),
         pictureTokens: COSTLY_PICTURES.model.test(name) ? COSTLY_PICTURES.tokens : undefined,
         cost: pricing(name, endpoint.url, price),

@@ -16,6 +16,7 @@ export function toReply(draft: Draft, api: Api["name"], request: ModelRequest): 
           calls: withUniqueIds(draft.calls, request.messages),
           ...(draft.native !== undefined && { native: { api, data: withSortedKeys(draft.native) } }),
         };
+  if (draft.reasoning) message.reasoning = draft.reasoning;
   return { kind: "reply", finish, message, ...(draft.usage && { usage: draft.usage }) };
 }
 

@@ -2,6 +2,7 @@ import type { Api, Draft, Target } from "./api.ts";
 import { StreamError, UNFINISHED_STREAM } from "./faults.ts";
 import { asFields, asList, asText, type Fields } from "./json.ts";
 import type { AssistantMessage, Media, Message, ModelRequest } from "./model.ts";
+import { reasoningOfItems } from "./reasoning.ts";
 import { readArguments, readUsage } from "./reply.ts";
 import {
   dataUrl,
@@ -102,6 +103,7 @@ async function read(events: AsyncIterable<Fields>): Promise<Draft> {
   return {
     finish: refused ? "refused" : unrefusedFinish,
     text: refused ? refusal : joinParts(items, "text"),
+    reasoning: reasoningOfItems(items),
     calls: items.filter(isCall).map((item) => ({
       id: asText(item.call_id),
       name: asText(item.name),

@@ -3,6 +3,7 @@ import { fromNanos, toNanos } from "../budget/money.ts";
 import { settle } from "../budget/purses.ts";
 import { reserveRequest } from "../budget/reserve.ts";
 import type { Message, ModelFault, ModelReply, ModelRequest } from "../model/model.ts";
+import { withSafeReasoning } from "../model/reasoning.ts";
 import type { ConnectedModel, Runtime } from "../runtime.ts";
 import { MINUTE } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
@@ -44,7 +45,8 @@ export async function callModel(turn: Turn, prompt: Prompt): Promise<ModelReply 
     });
     return LOOK;
   }
-  const { message, usage } = result;
+  const { usage } = result;
+  const message = withSafeReasoning(result.message, turn.secrets.redact);
   const finish =
     result.finish === "complete" && message.calls.length === 0 && !message.text.trim()
       ? "empty"

@@ -1,4 +1,5 @@
 import { toNanos } from "../budget/money.ts";
+import { withoutReasoning } from "../model/reasoning.ts";
 import { MINUTE } from "../util/duration.ts";
 import type { EntryOf } from "./entries.ts";
 import { newCall } from "./fold-calls.ts";
@@ -83,7 +84,7 @@ export function applyReply(
     return;
   }
   state.takeovers = [];
-  say(state, { ...message, writer: modelId });
+  say(state, { ...withoutReasoning(message), writer: modelId });
   state.replies++;
   const calls = message.calls.map((call, index) => newCall(`${state.replies}.${index + 1}`, call));
   state.calls = new Map(calls.map((call) => [call.id, call]));

@@ -1,3 +1,4 @@
+import { withoutReasoning } from "../model/reasoning.ts";
 import { shorten } from "../util/text.ts";
 import type { Changes } from "./changes.ts";
 import type { Entry } from "./entries.ts";
@@ -19,7 +20,8 @@ export function slim(entries: readonly Entry[]): Entry[] {
 
   return entries.map((entry, index): Entry => {
     if (entry.type === "context.compacted" && index < last) return { ...entry, text: "-" };
-    if (index >= firstKept) return entry;
+    if (index >= firstKept)
+      return entry.type === "model.replied" ? { ...entry, message: withoutReasoning(entry.message) } : entry;
     switch (entry.type) {
       case "call.finished": {
         const text = actions.has(entry.call) ? shorten(entry.result.text, KEPT_CHARS.result) : "";
