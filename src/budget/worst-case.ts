@@ -13,7 +13,7 @@ export type Plan =
       fits: true;
       request: Pick<
         EntryOf<"model.requested">,
-        "model" | "modelId" | "purpose" | "usd" | "inputTokens" | "outputTokens" | "preamble"
+        "model" | "modelId" | "provider" | "purpose" | "usd" | "inputTokens" | "outputTokens" | "preamble"
       >;
     }
   | { fits: false; limit: "usd" | "perStep.usd" | "perDay.usd" | "shared" | "price"; reason: string };
@@ -32,6 +32,7 @@ export function planRequest(
   const request = {
     model: model.name,
     modelId: model.id,
+    provider: model.client.provider,
     purpose,
     inputTokens,
     outputTokens: Math.min(outputTokens, budget.perStep.outputTokens),

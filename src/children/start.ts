@@ -64,7 +64,7 @@ interface NewChild extends Pick<Created, "runId" | "agent" | "input" | "context"
   media?: MediaRef[];
   /** Whether it gets the run's files. */
   files: boolean;
-  parent: Omit<NonNullable<Created["parent"]>, "runId" | "depth" | "thread" | "steerers">;
+  parent: Omit<NonNullable<Created["parent"]>, "runId" | "depth" | "root" | "thread" | "steerers">;
 }
 
 /** Creates a child in the next commit. */
@@ -85,6 +85,7 @@ export function recordChild(
         ...parent,
         runId,
         depth: (created.parent?.depth ?? 0) + 1,
+        root: created.parent?.root ?? created.parent?.runId,
         thread: created.thread ?? created.parent?.thread,
         itemFolder: itemFolderOf(state, call) || undefined,
         steerers: state.requesters,

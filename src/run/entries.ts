@@ -161,6 +161,8 @@ const journalEntry = z.discriminatedUnion("type", [
         /** Without one, the child is a whole run of its own agent, as a workflow's step. */
         role: z.string().optional(),
         depth: z.number(),
+        /** The topmost run, where that is not the parent. */
+        root: z.string().optional(),
         grant,
         tools: z.array(z.string()).optional(),
         /** For a workflow's question to its model. */
@@ -208,6 +210,7 @@ const journalEntry = z.discriminatedUnion("type", [
     model: z.string(),
     /** Which of the agent's models it is, since two can have one name. */
     modelId: z.string(),
+    provider: z.string().optional(),
     purpose: z.literal("summary").optional(),
     usd,
     inputTokens: z.number(),
