@@ -2,18 +2,47 @@ import { formatUsd } from "../budget/money.ts";
 import type { Occasion } from "../channels/channel.ts";
 import type { RunView } from "../records/view.ts";
 import { moreBudget } from "../run/entries.ts";
-import type { ApprovalView } from "./view.ts";
+import { type ApprovalView, describeClosing, type Review, type RowView } from "./view.ts";
 
 // What the page, the card and the mail say alike. All of it is plain text.
 
-export function titleOf({ kind, tool, agent }: ApprovalView, occasion: Occasion = "new"): string {
+export function titleOf({ kind, tool, agent, rows }: ApprovalView, occasion: Occasion = "new"): string {
   const title = {
-    action: `Approve ${tool}?`,
+    action: rows ? `Approve ${rows.length} calls to ${tool}?` : `Approve ${tool}?`,
     outcome: `Did ${tool} happen?`,
     question: `${agent} has a question`,
     budget: `More budget for ${agent}?`,
   }[kind];
   return `${{ new: "", reminder: "Reminder: ", escalation: "Escalated: " }[occasion]}${title}`;
+}
+
+/** Such as "398 of 400 calls, with 2 left out". */
+export const describeShare = (total: number, leftOut: number): string =>
+  leftOut === 0 ? `all ${total} calls` : `${total - leftOut} of ${total} calls, with ${leftOut} left out`;
+
+/** How an approval closed, as the end of a sentence that begins "It", and how much of a table was approved. */
+export function describeEnding(
+  { rows }: { rows?: Pick<RowView, "untickedBy">[] },
+  closed: NonNullable<Review["closed"]>,
+): string {
+  if (!rows || closed.how !== "approved") return describeClosing(closed);
+  const leftOut = rows.filter(({ untickedBy }) => untickedBy).length;
+  return `${describeClosing(closed)}: ${describeShare(rows.length, leftOut)}`;
+}
+
+/** A row in full. All but its first line is indented, so that no text in it can pass for another row. */
+export function describeRow({ item, input, transformed, preview = {} }: RowView): string {
+  const parts = {
+    "Which the tool receives as": JSON.stringify(transformed),
+    "In short": preview.summary,
+    Preview: preview.text,
+    Before: preview.before,
+    After: preview.after,
+  };
+  const lines = Object.entries(parts).flatMap(([label, text]) =>
+    text === undefined ? [] : `  ${label}: ${text.replace(/\r?\n/g, "\n    ")}`,
+  );
+  return [`${JSON.stringify(item).slice(1, -1)}: ${JSON.stringify(input)}`, ...lines].join("\n");
 }
 
 /** For an approval whose kind is "budget". */

@@ -1,4 +1,4 @@
-import { describeClosing } from "../approvals/view.ts";
+import { describeEnding } from "../approvals/wording.ts";
 import { type FileInfo, listFiles } from "../files/ref.ts";
 import { describeCall } from "../records/action.ts";
 import { type Report, reportOf } from "../records/report.ts";
@@ -26,6 +26,8 @@ interface Asked {
   tool: string;
   input: unknown;
   bound?: string[];
+  /** For a table, whose `input` is null. */
+  rows?: { item: string; input: unknown; bound?: string[]; untickedBy?: string }[];
   outcome?: string;
   /** People's answers and notes. */
   said: string[];
@@ -50,12 +52,27 @@ export function caseRecordOf(state: RunState): CaseRecord {
   };
 }
 
-function asked({ id, kind, tool, input, bound, closed, subject }: Approval): Asked {
-  const decisions = subject?.decisions.filter((each) => each.id === id) ?? [];
+function asked({ id, kind, tool, input, bound, closed, members, rows: table, unticked }: Approval): Asked {
+  // Each member of a table has all of its decisions.
+  const decisions = members[0]?.decisions.filter((each) => each.id === id) ?? [];
   const said = decisions.flatMap(({ by, answer, note }) =>
     [answer, note].flatMap((text) => (text ? [`${by}: ${text}`] : [])),
   );
-  return { kind, tool, input, bound, outcome: closed && describeClosing(closed), said };
+  const rows = table?.map(({ item, input, bound, digest }) => ({
+    item,
+    input,
+    bound,
+    untickedBy: unticked.get(digest),
+  }));
+  return {
+    kind,
+    tool,
+    input,
+    bound,
+    ...(rows && { rows }),
+    outcome: closed && describeEnding({ rows }, closed),
+    said,
+  };
 }
 
 /** How much of each call's arguments and result is quoted. No item is ever left out. */
@@ -72,7 +89,10 @@ export function describeCaseRecord(record: CaseRecord, wantedChars: number): str
 
 function describe(record: CaseRecord, quote: number): string {
   const call = (each: Report["proposed"][number]): string => describeCall(each, quote);
-  const ask = (each: Asked): string => [call(each), each.outcome, ...each.said].filter(Boolean).join(" | ");
+  const ask = (each: Asked): string =>
+    [each.rows ? `${each.rows.length} calls to ${each.tool}` : call(each), each.outcome, ...each.said]
+      .filter(Boolean)
+      .join(" | ");
   const sections = {
     "Later changes to the request": record.changes,
     "Done, and not to be done again": record.done.map(

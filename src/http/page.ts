@@ -60,6 +60,44 @@ button { flex: 1 1 8rem; padding: .75rem; border: 1px solid var(--soft); border-
 button.go { border-color: var(--go); background: var(--go); color: var(--card); }
 button.stop { border-color: var(--stop); color: var(--stop); }
 .unseen { position: absolute; width: 1px; height: 1px; padding: 0; border: 0; overflow: hidden; clip-path: inset(50%); }
+main:has(table) { max-width: 84rem; }
+form:has(table) { counter-reset: ticked; }
+form:has(table) > :is(textarea, .choices, p) { max-width: 38rem; }
+.tools { align-items: center; margin: .5rem 0 .75rem; }
+.tools button { flex: none; padding: .4rem .75rem; }
+a { color: var(--focus); }
+table { width: 100%; border-collapse: collapse; font-size: .9rem; }
+th, td { padding: .5rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
+thead th { position: sticky; top: 0; background: var(--page); }
+td code { white-space: pre-wrap; }
+td dl { border: 0; }
+td dl > div { padding: 0; border: 0; }
+td h2 { margin-top: .4rem; }
+td blockquote + * { margin-top: .4rem; }
+table em { display: block; color: var(--soft); font-weight: 400; }
+tbody th { padding: 0; }
+th label { display: flex; gap: .6rem; margin: 0; padding: .5rem .6rem; font-size: inherit; cursor: pointer; }
+th input { flex: none; width: 1.35rem; height: 1.35rem; margin: 0; accent-color: var(--go); scroll-margin: 5rem 0; }
+th input:checked { counter-increment: ticked; }
+tbody tr:not(:has(:checked)) { background: var(--page); color: var(--soft); }
+th input:not(:checked) + span { color: var(--stop); }
+.ticked { margin-top: 1rem; font-weight: 600; }
+.ticked::before { content: counter(ticked) " of " attr(data-of) " rows are ticked."; }
+@media (min-width: 64rem) {
+  td { min-width: 6rem; }
+  td.short { min-width: 0; }
+  td.short code { white-space: pre; }
+  th label { width: max-content; max-width: 13rem; }
+  thead th { overflow-wrap: break-word; max-width: 9rem; } }
+@media not (min-width: 64rem) {
+  table, tbody, tr, tbody th { display: block; border: 0; }
+  thead { display: none; }
+  tr { padding-bottom: .6rem; border-top: 1px solid var(--line); }
+  th label { padding-block: .7rem; }
+  td { display: flex; flex-wrap: wrap; gap: 0 .6rem; align-items: baseline; padding-block: .1rem; border: 0; }
+  td::before { min-width: 4rem; color: var(--soft); content: attr(data-heading); }
+  td > :not(code, em) { width: 100%; }
+  td:empty { display: none; } }
 @media (max-width: 30rem) { dl, dl > div { display: block; } dt { font-size: .9rem; } }
 `;
 

@@ -1,10 +1,11 @@
 import type { Question } from "../../approvals/ask-person.ts";
-import type { ApprovalView } from "../../approvals/view.ts";
-import { describeBudget, titleOf, titleOfRun, utcTime } from "../../approvals/wording.ts";
+import type { ApprovalView, RowView } from "../../approvals/view.ts";
+import { describeBudget, describeRow, titleOf, titleOfRun, utcTime } from "../../approvals/wording.ts";
 import { formatUsd } from "../../budget/money.ts";
 import { outputText, type RunView } from "../../records/view.ts";
 import { shorten } from "../../util/text.ts";
 import type { Outgoing } from "../channel.ts";
+import { listed, listedTallies, listedWrites, readable } from "../outline.ts";
 import type { Letter, Quote } from "./letter.ts";
 
 // Nothing here changes while a notice is being retried, such as votes or the time left.
@@ -23,10 +24,12 @@ export function approvalLetter(
   link: string,
 ): Letter {
   const { approval, why } = review;
-  const { agent, kind, tool } = approval;
+  const { agent, kind, tool, rows } = approval;
   const title = titleOf(approval, occasion);
   const request = {
-    action: `The agent ${agent} wants to run ${tool}, and needs your approval.`,
+    action: rows
+      ? `The agent ${agent} wants to make ${rows.length} calls to ${tool}, and needs your approval. The page shows them all, and you can leave any out.`
+      : `The agent ${agent} wants to run ${tool}, and needs your approval.`,
     outcome: `The agent ${agent} called ${tool}, and can't tell whether it went through. Please find out.`,
     question: `The agent ${agent} is waiting for your answer.`,
     budget: `The agent ${agent} has reached a limit, and asks for more.`,
@@ -51,6 +54,7 @@ export function approvalLetter(
 }
 
 function subjectOf(approval: ApprovalView): Quote[] {
+  if (approval.rows) return [firstRows(approval.rows)];
   if (approval.kind === "budget") return [{ heading: "The request", text: describeBudget(approval) }];
   if (approval.kind === "question") {
     const { question, choices } = approval.input as Question;
@@ -65,6 +69,20 @@ function subjectOf(approval: ApprovalView): Quote[] {
     { heading: "Which the tool receives as", text: entriesOf(approval.transformed), exact: true },
     { heading: "Why the outcome is not known", text: approval.unknown?.cause },
   ];
+}
+
+const FIRST_ROWS = { count: 5, chars: 1000 };
+
+function firstRows(rows: RowView[]): Quote {
+  const { count, chars } = FIRST_ROWS;
+  return {
+    heading: rows.length > count ? `The first ${count} of ${rows.length} calls` : "The calls",
+    text: rows
+      .slice(0, count)
+      .map((row) => shorten(describeRow(row), chars))
+      .join("\n\n"),
+    exact: true,
+  };
 }
 
 const MAX_CALL_CHARS = 300;
@@ -82,14 +100,19 @@ export function reportLetter(run: RunView): Letter {
     lead: `Writes done: ${done.length}.${uncertain.length > 0 ? ` Uncertain: ${uncertain.length}.` : ""} ${run.report.checked}`,
     quotes: [
       { heading: "Why", text: run.reason },
-      { heading: "Needs you", text: needs.join("\n") },
+      { heading: "Items", text: listedTallies(run.report).join("\n") },
+      { heading: "Needs you", text: listed(needs, (message) => message).join("\n") },
       {
         heading: "May have happened",
-        text: uncertain.map((each) => call(each, each.cause)).join("\n"),
+        text: listed(uncertain, (each) => call(each, each.cause)).join("\n"),
         exact: true,
       },
       { heading: "The agent says", text: outputText(run) },
-      { heading: "Done", text: done.map((each) => call(each, each.evidence)).join("\n"), exact: true },
+      {
+        heading: "Done",
+        text: listedWrites(done, (each) => call(each, readable(each.evidence))).join("\n"),
+        exact: true,
+      },
     ],
     footer: `Turns: ${turns}. Tool calls: ${toolCalls}. Cost: ${usd === null ? "unknown" : formatUsd(usd)}. (${run.id})`,
   };

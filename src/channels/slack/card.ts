@@ -1,7 +1,7 @@
 import { contactOf } from "../../approvals/approvers.ts";
 import type { Terms } from "../../approvals/rule.ts";
-import { describeClosing, type Review } from "../../approvals/view.ts";
-import { titleOf } from "../../approvals/wording.ts";
+import type { Review } from "../../approvals/view.ts";
+import { describeEnding, titleOf } from "../../approvals/wording.ts";
 import type { App } from "../../definitions/app.ts";
 import { OPERATOR } from "../../people/identity.ts";
 import type { Occasion } from "../channel.ts";
@@ -45,7 +45,7 @@ export function renderCard(subject: CardSubject, occasion: Occasion, brief = fal
   const clickable = !closed && approval.approvers.some((name) => canBeRecognised(subject, name));
 
   const title = titleOf(approval, closed ? "new" : occasion);
-  const ending = closed && clip(`It ${describeClosing(closed)}.`, ROOM.people);
+  const ending = closed && clip(`It ${describeEnding(approval, closed)}.`, ROOM.people);
   return {
     text: notification(ending ? `${title} ${ending}` : title),
     blocks: [
@@ -54,6 +54,7 @@ export function renderCard(subject: CardSubject, occasion: Occasion, brief = fal
         ...(ending ? [line(bold(ending))] : []),
         ...introduction(subject),
         ...(showsAll ? whole : excerpts(facts, clickable)),
+        ...(showsAll && clickable && approval.rows ? [line("To leave some out, use Review.")] : []),
         ...background(subject.review),
       ]),
       ...(clickable ? [buttonRow(approval, occasion, showsAll ? deciding : [])] : []),
@@ -92,8 +93,13 @@ function introduction(subject: CardSubject): Paragraph[] {
   return describesCall ? [asks, line(clip(description, ROOM.aside))] : [asks];
 }
 
-function background({ approval: { unknown }, why, editedBy }: Review): Paragraph[] {
+function background({ approval: { unknown, rows = [] }, why, editedBy }: Review): Paragraph[] {
   const paragraphs: Paragraph[] = [];
+  const leftOut = rows.flatMap(({ item, untickedBy }) => (untickedBy ? `${item} (by ${untickedBy})` : []));
+  if (leftOut.length > 0)
+    paragraphs.push(
+      ...showFact({ label: `${leftOut.length} left out`, text: clip(leftOut.join(", "), ROOM.aside) }),
+    );
   if (editedBy) paragraphs.push(line(`${editedBy} changed these from what the agent proposed.`));
   if (unknown) {
     paragraphs.push(

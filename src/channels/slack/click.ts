@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { decide } from "../../approvals/decide.ts";
 import { linkFor } from "../../approvals/links.ts";
-import { describeClosing, loadApproval } from "../../approvals/view.ts";
+import { loadApproval } from "../../approvals/view.ts";
+import { describeEnding } from "../../approvals/wording.ts";
 import type { Runtime } from "../../runtime.ts";
 import { SECOND } from "../../util/duration.ts";
 import { Refusal } from "../../util/refusal.ts";
@@ -63,7 +64,7 @@ async function act(rt: Runtime, slack: SlackSettings, clicked: Click): Promise<M
   const card = { channel, ts, occasion };
   if (review.closed || !cards.some((each) => sameCard(each, card)))
     await rememberCard(rt, review.approval, card);
-  if (review.closed) return say(`This is closed: it ${describeClosing(review.closed)}.`);
+  if (review.closed) return say(`This is closed: it ${describeEnding(review.approval, review.closed)}.`);
 
   const person = await withTimeout(SLACK_TIMEOUT_MS, (signal) =>
     approverIn({ app: rt.app, slack }, approval, memberId, signal),

@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
 import type { Question } from "../../approvals/ask-person.ts";
 import type { ApprovalView, Review } from "../../approvals/view.ts";
-import { describeBudget } from "../../approvals/wording.ts";
+import { describeBudget, describeRow } from "../../approvals/wording.ts";
 
 /** Something that a person must have seen whole before a click of theirs can decide. */
 export interface Fact {
@@ -32,13 +32,17 @@ export const choicesOf = ({ kind, input }: ApprovalView): string[] =>
   kind === "question" ? ((input as Question).choices ?? []) : [];
 
 function subjectOf(approval: ApprovalView, isClosed: boolean): Fact[] {
-  const { kind, input, transformed } = approval;
+  const { kind, input, transformed, rows } = approval;
   if (kind === "budget") return [{ label: "Budget", text: describeBudget(approval) }];
   if (kind === "question") {
     return [
       { label: "Question", text: (input as Question).question },
       ...choicesOf(approval).map((text, index) => ({ label: `Choice ${index + 1}`, text })),
     ];
+  }
+  if (rows) {
+    const label = isClosed ? "The calls" : "Each will run once, with exactly";
+    return [{ label, text: rows.map(describeRow).join("\n"), isCode: true }];
   }
   const toRun = isClosed ? "The arguments" : "It will run once, with exactly";
   return [

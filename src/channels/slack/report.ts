@@ -1,5 +1,6 @@
 import { titleOfRun } from "../../approvals/wording.ts";
 import { outputText, type RunView } from "../../records/view.ts";
+import { listed, listedTallies, listedWrites } from "../outline.ts";
 import {
   bold,
   clip,
@@ -26,13 +27,18 @@ export function reportMessages(run: RunView): Message[] {
   const where = `GET /v1/runs/${id} has it all.`;
   const call = ({ tool, input }: { tool: string; input: unknown }): string =>
     `${tool} ${clip(JSON.stringify(input), ITEM_SIZE / 2)}`;
+  const tallies = listedTallies(report);
+  const isAnswer = status === "succeeded" && output && tallies.length === 0;
+  // The reason is above already.
+  const needs = report.needsYou.filter(({ message }) => message !== reason);
   const paragraphs = [
-    ...(status === "succeeded" && output ? [] : [line(bold(title))]),
+    ...(isAnswer ? [] : [line(bold(title))]),
     ...prose(reason ?? "", where),
+    ...section("Items", tallies),
     ...prose(output, where),
     ...section(
       "Done",
-      report.done.map((each) =>
+      listedWrites(report.done, (each) =>
         each.approvedBy.length > 0
           ? `${call(each)}, approved by ${each.approvedBy.join(" and ")}`
           : call(each),
@@ -40,12 +46,11 @@ export function reportMessages(run: RunView): Message[] {
     ),
     ...section(
       "May have happened",
-      report.uncertain.map((each) => `${call(each)}, operation id ${each.operationId}: ${each.cause}`),
+      listed(report.uncertain, (each) => `${call(each)}, operation id ${each.operationId}: ${each.cause}`),
     ),
     ...section(
       "Needs a person",
-      // The reason is above already.
-      report.needsYou.map(({ message }) => message).filter((message) => message !== reason),
+      listed(needs, ({ message }) => message),
     ),
     ...section(
       "Checks",
@@ -53,10 +58,7 @@ export function reportMessages(run: RunView): Message[] {
     ),
     line(`Run ${id}`),
   ];
-  return pack(
-    status === "succeeded" && output ? output : [title, reason].filter(Boolean).join(": "),
-    paragraphs,
-  );
+  return pack(isAnswer ? output : [title, reason ?? tallies[0]].filter(Boolean).join(": "), paragraphs);
 }
 
 export const alertMessages = (text: string): Message[] => pack(text, prose(text, "The log has it all."));

@@ -14,10 +14,16 @@ const LABELS: Record<Kind, Partial<Record<Decision, string>>> = {
   budget: { approve: "Approve", deny: "Deny" },
 };
 
-export const labelOf = (kind: Kind, decision: Decision): string => LABELS[kind][decision] ?? decision;
+const TABLE_LABELS: (typeof LABELS)[Kind] = { approve: "Approve the ticked rows", deny: "Deny all" };
 
-export function decisionButtons(kind: Kind): Html {
-  return html`<div class="choices">${Object.entries(LABELS[kind]).map(
+const labelsOf = ({ kind, rows }: ApprovalView): (typeof LABELS)[Kind] =>
+  rows ? TABLE_LABELS : LABELS[kind];
+
+export const labelOf = (approval: ApprovalView, decision: Decision): string =>
+  labelsOf(approval)[decision] ?? decision;
+
+export function decisionButtons(approval: ApprovalView): Html {
+  return html`<div class="choices">${Object.entries(labelsOf(approval)).map(
     ([decision, label], index) =>
       html`<button class="${index === 0 ? "go" : "stop"}" name="decision" value="${decision}">${label}</button>`,
   )}</div>`;

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { titleOf } from "../../approvals/wording.ts";
+import { describeShare, titleOf } from "../../approvals/wording.ts";
 import { page } from "../page.ts";
 import { labelOf } from "./buttons.ts";
 import { CODE_DIGITS, CODE_MINUTES, type Pending, referenceOf } from "./code.ts";
@@ -13,13 +13,14 @@ const masked = (email: string): string => email.replace(/^(.)[^@]*/, "$1••�
 /** The review page's form travels on in hidden fields, so the server keeps nothing of it. */
 export function codePage({ approver, approval, request }: Pending, form: Form, problem?: string): string {
   const { code: _code, step: _step, ...kept } = form;
-  const { decision, input, answer, note } = request;
+  const { decision, input, answer, note, except } = request;
   return page(
     "Enter your code",
     html`<p class="soft">Nothing is decided yet</p>
 <h1>Enter your code</h1>
 <p>A code was mailed to ${masked(approver.email)}, for request <strong>${referenceOf(form.ticket ?? "")}</strong>. It works for ${CODE_MINUTES} minutes.</p>
-<p>It confirms that you pressed <strong>${labelOf(approval.kind, decision)}</strong> on “${titleOf(approval)}”</p>
+<p>It confirms that you pressed <strong>${labelOf(approval, decision)}</strong> on “${titleOf(approval)}”</p>
+${approval.rows && except && html`<p>You ticked ${describeShare(approval.rows.length, except.length)}.</p>`}
 ${section("With your changes", input !== undefined && valueList(input))}
 ${section("Your answer", answer && quote(answer))}
 ${section("Your note", note && quote(note))}

@@ -70,7 +70,7 @@ export async function mailCode(rt: Runtime, mailer: Mailer, pending: Pending): P
 
   const letter = codeLetter({
     approval,
-    choice: labelOf(approval.kind, request.decision),
+    choice: labelOf(approval, request.decision),
     code,
     reference: referenceOf(ticket),
     minutes: CODE_MINUTES,

@@ -11,11 +11,11 @@ const CONTEXT_LINES = 3;
 
 const linesOf = (text: string): string[] => visible(text).replace(/\n$/, "").split("\n");
 
-/** The change line by line or, where that would take too long, both texts whole. */
-export function showDiff(before: string, after: string): Html {
+/** The change line by line or, where that would take too long, both texts whole. A page's `diffs` share the time. */
+export function showDiff(before: string, after: string, diffs = 1): Html {
   if (before === after) return html`<p>Nothing changes.</p>`;
   const lineCount = `${before}\n${after}`.split("\n").length;
-  const maxEditLength = Math.min(MAX_EDITS, Math.floor(MAX_STEPS / lineCount));
+  const maxEditLength = Math.floor(Math.min(MAX_EDITS / Math.sqrt(diffs), MAX_STEPS / diffs / lineCount));
   const changes = diffLines(before, after, { maxEditLength });
   if (!changes) {
     return html`<p class="soft">There are too many changes to mark, so here are both versions.</p>

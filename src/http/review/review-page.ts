@@ -8,6 +8,7 @@ import { decisionButtons, ENTER_GUARD } from "./buttons.ts";
 import { details } from "./details.ts";
 import { editor, textArea } from "./editor.ts";
 import { changedFields, type Form } from "./fields.ts";
+import { rowTable } from "./table.ts";
 import { problemNote, time } from "./values.ts";
 import type { Visit } from "./visit.ts";
 
@@ -30,10 +31,11 @@ ${details(review)}
 <form method="post" autocomplete="off">
 ${ENTER_GUARD}
 <input type="hidden" name="digest" value="${approval.digest}">
+${approval.rows && rowTable(approval.rows, form)}
 ${problemNote(problem) ?? undecidedNote(visit, form)}
 ${inputsOf(visit, form)}
 ${approval.quorum > 1 && votesOf(approval, person)}
-${decisionButtons(approval.kind)}
+${decisionButtons(approval)}
 ${needsCode && html`<p class="soft">Next, a code is mailed to you, to confirm that it is you.</p>`}
 </form>
 <footer>Open until ${time(approval.expiresAt)}<br><code>${approval.runId}</code></footer>`,
@@ -41,16 +43,18 @@ ${needsCode && html`<p class="soft">Next, a code is mailed to you, to confirm th
 }
 
 function undecidedNote({ fields }: Visit, form: Form): Html | undefined {
-  if (!form.step) return undefined;
+  // Its focus would take the reader away from the rows that they are about to tick.
+  if (!form.step || form.step === "all" || form.step === "none") return undefined;
   const fit = form.step === "check" && changedFields(fields, form).length > 0;
   return html`<p role="status" tabindex="-1" autofocus>${fit && "Your changes fit. "}Nothing is decided until you press one of the buttons at the end.</p>`;
 }
 
 function inputsOf({ review: { approval }, fields }: Visit, form: Form): Html | undefined {
-  const note = html`<label for="note">Note for the agent <span class="soft">optional, such as your reason</span></label>
+  const note = html`<label for="note">${approval.rows ? "Note" : "Note for the agent"} <span class="soft">optional, such as your reason</span></label>
 ${textArea("note", form.note)}`;
   switch (approval.kind) {
     case "action":
+      if (approval.rows) return note;
       return html`${fields.length > 0 ? editor(fields, form) : html`<p class="soft">These arguments can't be changed on this page.</p>`}${note}`;
     case "outcome":
       return note;

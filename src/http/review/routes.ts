@@ -80,7 +80,7 @@ async function show(
 
 async function submit(rt: Runtime, c: Context, visit: Visit, form: Form): Promise<Response> {
   if (form.step === "check") await checkEdit(visit, form);
-  if (form.step === "check" || form.step === "back") return show(rt, c, visit, form);
+  if (["check", "back", "all", "none"].includes(form.step ?? "")) return show(rt, c, visit, form);
 
   const { person, approver, review } = visit;
   const { approval } = review;
@@ -90,7 +90,8 @@ async function submit(rt: Runtime, c: Context, visit: Visit, form: Form): Promis
     const notYet = await confirm(rt, c, rt.mailer, { approver, approval, request }, form);
     if (notYet) return notYet;
   }
-  return c.html(decidedPage(approval, await decide(rt, approval.id, person, request)));
+  const decided = await decide(rt, approval.id, person, request);
+  return c.html(decidedPage(approval, decided, request.except));
 }
 
 /** Resolves to the code's page, or to nothing once the right code is given. */

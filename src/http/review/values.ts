@@ -18,15 +18,15 @@ export const quote = (text: string): Html =>
 export const section = (heading: string, body: Html | "" | false | undefined): Html | undefined =>
   body ? html`<h2>${heading}</h2>${body}` : undefined;
 
+/** As JSON, except for a letter or a script, which is hard to check as one line. */
+export const showValue = (value: unknown): string =>
+  isPlainText(value) && value.includes("\n") ? `"${value}"` : showJson(value, 2);
+
 /** Every name and value, in full. */
 export function valueList(values: unknown): Html {
   const entries = Object.entries(Object(values));
   if (entries.length === 0) return html`<p>No arguments.</p>`;
-  return html`<dl>${entries.map(([name, value]) => {
-    // A letter or a script is hard to check as one line of JSON.
-    const shown = isPlainText(value) && value.includes("\n") ? `"${value}"` : showJson(value, 2);
-    return html`<div><dt>${visible(name)}</dt><dd>${shown}</dd></div>`;
-  })}</dl>`;
+  return html`<dl>${entries.map(([name, value]) => html`<div><dt>${visible(name)}</dt><dd>${showValue(value)}</dd></div>`)}</dl>`;
 }
 
 /** The focus brings it into view and has it read out, without a script. */

@@ -11,6 +11,7 @@ import { byteLength, describeError, KB } from "../../util/text.ts";
 import { checkRequest } from "../body.ts";
 import { type Field, type Form, fieldsOf, readEdit } from "./fields.ts";
 import type { Approver } from "./sign.ts";
+import { readUnticked } from "./ticks.ts";
 
 /** One person's look at one approval. */
 export interface Visit {
@@ -36,7 +37,7 @@ export async function openVisit(rt: Runtime, token: string): Promise<Visit> {
 
   const email = rt.mailer && contactOf(rt.app, approval, person)?.email;
   const tools = rt.agents.get(state.created.agent)?.kit.tools;
-  const tool = approval.kind === "action" ? tools?.get(approval.tool) : undefined;
+  const tool = approval.kind === "action" && !approval.rows ? tools?.get(approval.tool) : undefined;
   const fields = tool ? fieldsOf(tool.spec.parameters, approval.input) : [];
   const fits = byteLength(fields.map(({ initial }) => initial).join("")) <= MAX_EDITABLE_BYTES;
   return {
@@ -62,8 +63,11 @@ export async function checkEdit({ review, tool, fields }: Visit, form: Form): Pr
 
 export async function requestOf(visit: Visit, form: Form): Promise<DecisionRequest> {
   const { decision, digest, note } = form;
-  if (decision === "approve")
-    return checkRequest(decisionRequest, { decision, digest, note, input: await checkEdit(visit, form) });
+  if (decision === "approve") {
+    const { rows } = visit.review.approval;
+    const [input, except] = [await checkEdit(visit, form), rows && readUnticked(rows, form)];
+    return checkRequest(decisionRequest, { decision, digest, note, input, except });
+  }
   // A question has one box, for an answer or for the reason to give none.
   if (decision !== "answer")
     return checkRequest(decisionRequest, { decision, digest, note: note ?? form.answer });
