@@ -1,11 +1,13 @@
 import type { Entry, RunView } from "belay-agents";
 
 const MAX_CHARS = 160;
+const MAX_WRITES = 5;
 
 /** One line, with nothing in it that a terminal would act on. */
 const plain = (text: string): string => text.replace(/\p{Cc}+/gu, " ");
 
-const line = (label: string, text: string): string => `${label.padEnd(10)}${plain(text).slice(0, MAX_CHARS)}`;
+export const line = (label: string, text: string): string =>
+  `${label.padEnd(10)}${plain(text).slice(0, MAX_CHARS)}`;
 
 /** A journal entry, in words. */
 export function narrate(entry: Entry): string[] {
@@ -33,9 +35,19 @@ export function narrate(entry: Entry): string[] {
         ),
       ];
     case "approval.requested":
-      return [line("waiting", `for ${entry.approvers.join(", ")}`)];
+      return [
+        line(
+          "waiting",
+          `for ${entry.approvers.join(", ")}${entry.rows ? `: a table of ${entry.rows.length} calls to ${entry.tool}` : ""}`,
+        ),
+      ];
     case "approval.decided":
-      return [line("decided", `${entry.by}: ${entry.decision}${entry.edit ? ", with an edit" : ""}`)];
+      return [
+        line(
+          "decided",
+          `${entry.by}: ${entry.decision}${entry.edit ? ", with an edit" : ""}${entry.except ? `, with ${entry.except.length} left out` : ""}`,
+        ),
+      ];
     case "approval.closed":
       return entry.how === "withdrawn" || entry.how === "expired" ? [line(entry.how, "the approval")] : [];
     case "message.received":
@@ -56,9 +68,19 @@ export function narrate(entry: Entry): string[] {
 
 /** How a run ended, and its report, in words. */
 export function narrateReport({ status, usage, output, report }: RunView): string[] {
+  const more = report.done.length - MAX_WRITES;
   return [
     `The run ${status}: ${usage.turns} turns, ${usage.toolCalls} tool calls, $${usage.usd}.`,
-    ...report.done.map((each) => `  done: ${each.tool}, confirmed by ${each.confirmedBy}: ${each.evidence}`),
+    ...(report.items ?? []).map(({ step, total, ...counts }) => {
+      const parts = Object.entries(counts).flatMap(([status, count]) =>
+        count > 0 ? `${count} ${status}` : [],
+      );
+      return `  ${step}, ${total} items: ${parts.join(", ")}`;
+    }),
+    ...report.done
+      .slice(0, MAX_WRITES)
+      .map((each) => `  done: ${each.tool}, confirmed by ${each.confirmedBy}: ${each.evidence}`),
+    ...(more > 0 ? [`  done: ${more} more`] : []),
     ...report.uncertain.map(({ tool, cause }) => `  uncertain: ${tool}: ${cause}`),
     ...report.checks.map(({ name, status }) => `  check ${status}: ${name}`),
     ...report.needsYou.map(({ message }) => `  needs you: ${message}`),

@@ -21,6 +21,10 @@ test.concurrent.for([
   [["weekly-report"], /stale.*missing.*conflict.*## Sources/s],
   [["--approve", "trip"], /is closed.*withdrawn.*has a booking from 2027-05-14/s],
   [["blog-post", "--approve"], /is missing.*needs renewing.*The blog has 1 post/s],
+  [
+    ["invoices", "--approve"],
+    /a table of 400 calls.*398 done, 1 skipped, 1 failed.*sent 398 reminders, with 0 repeats.*sent 418 reminders, with 0 repeats/s,
+  ],
   [["factory", "--approve"], /a scripted ACP agent.*test 0: \{"ok":false.*test 1: \{"ok":true.*Fixes #7/s],
 ])("npm start -- %j runs to its end, on a model that it calls scripted", async ([args, story], context) => {
   const { code, output } = await npmStart(context, args);
