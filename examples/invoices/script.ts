@@ -8,7 +8,7 @@ const DRAFTS = [
 ];
 
 /** What the scripted model does in place of a real one. */
-export function invoicesScript({ input }: { input: string }): { text: string } {
-  const stage = Number(/"stage":\s*(\d)/.exec(input)?.[1]);
+export function invoicesScript({ messages }: { messages: readonly { text: string }[] }): { text: string } {
+  const stage = Number(/"stage":\s*(\d)/.exec(messages[0]?.text ?? "")?.[1]);
   return { text: JSON.stringify(DRAFTS[stage - 1]) };
 }

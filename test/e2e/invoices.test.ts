@@ -15,8 +15,7 @@ function invoiceJob(stack, services, count) {
     onTestFinished(billing.stop);
     const app = await deployOn(stack, services, "invoices.ts", invoicesScript, { BILLING_URL: billing.url });
     const id = await app.start("invoices");
-    // The list of approvals is cheaper to poll than a run with hundreds of children.
-    const table = await until(async () => (await sleep(200, app.api("/approvals"))).items[0], 180_000);
+    const table = await app.approvalOf(id);
     expect([table.rows.length, billing.sent.length]).toEqual([count, 0]);
 
     // From halfway on, reminders go out and get no reply: the worst moment to die.

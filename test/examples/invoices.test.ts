@@ -36,7 +36,7 @@ async function firstNight(count, script = invoicesScript) {
     return ended(table);
   }
   const sent = () => billing.sent.map(({ invoice, stage }) => `${invoice} #${stage}`).sort();
-  return { app, billing, table: await night("1h"), night, approve, opened, ended, sent };
+  return { app, billing, table: await night("1h"), night, approve, ended, sent };
 }
 
 const itemsOf = ({ rows }) => rows.map(({ item }) => item);

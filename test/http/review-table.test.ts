@@ -107,7 +107,11 @@ describe.skipIf(!available("chromium"))("a table in Chromium", () => {
       {
         key: ({ to }) => to.slice(0, 20),
         tool: {
-          input: z.object({ n: z.number(), to: z.string().toUpperCase(), cc: z.null().optional() }),
+          input: z.object({
+            n: z.number(),
+            to: z.string().transform((text) => text.length),
+            cc: z.null().optional(),
+          }),
           preview: ({ n }) => ({
             summary: "For all.",
             text: `<i>${n}</i>`,
@@ -135,7 +139,7 @@ describe.skipIf(!available("chromium"))("a table in Chromium", () => {
       "2",
       '"Ann"',
       "not given",
-      'n2to"ANN"',
+      "n2to3",
       expect.stringContaining("<i>2</i>oldnew 2"),
     ]);
     for (const width of [360, 1100]) {

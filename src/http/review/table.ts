@@ -9,8 +9,8 @@ import { quote, showValue, valueList } from "./values.ts";
 
 /** More arguments than this share one column, since each would be too narrow to read. */
 const MAX_ARGUMENT_COLUMNS = 7;
-/** A column whose values are all this short is never wrapped, so that an id or an amount stays whole. */
-const SHORT_CHARS = 16;
+/** Columns are kept from wrapping while this many characters hold them, so that an id or an address stays whole. */
+const UNWRAPPED_CHARS = 60;
 
 interface Column {
   heading: string;
@@ -53,13 +53,17 @@ function argumentColumns(rows: RowView[]): Column[] {
   const names = new Set(rows.flatMap(({ input }) => Object.keys(Object(input))));
   if (names.size === 0 || names.size > MAX_ARGUMENT_COLUMNS)
     return [{ heading: "Arguments", cell: ({ input }) => valueList(input) }];
+  let room = UNWRAPPED_CHARS;
   return [...names].map((name) => {
     const textOf = ({ input }: RowView): string =>
       Object.hasOwn(Object(input), name) ? showValue(Object(input)[name]) : "";
+    const width = Math.max(...rows.map((row) => textOf(row).length));
+    const isShort = width <= Math.min(room, UNWRAPPED_CHARS / 2);
+    if (isShort) room -= width;
     return {
       heading: visible(name),
       cell: (row) => (textOf(row) ? html`<code>${textOf(row)}</code>` : html`<em>not given</em>`),
-      isShort: rows.every((row) => textOf(row).length <= SHORT_CHARS),
+      isShort,
     };
   });
 }
