@@ -99,8 +99,8 @@ const ending = z.object({
   reason: z.string().optional(),
   /** What a run that failed as blocked did not have. */
   lacking: z.string().optional(),
-  /** The workflow run whose money ran out, and its limit at the time. */
-  emptied: z.object({ runId: z.string(), usd: z.number() }).optional(),
+  /** The workflow run whose money ran out, and its limit at the time. With `final`, this run can't be begun again. */
+  emptied: z.object({ runId: z.string(), usd: z.number(), final: z.boolean().optional() }).optional(),
 });
 export type Ending = z.infer<typeof ending>;
 

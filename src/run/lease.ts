@@ -178,7 +178,7 @@ export class Lease {
     const result = await patiently(this.#rt, () => this.#rt.store.commit(commit));
     if (result !== "applied") {
       const arrivals = result === "conflict" ? await this.#readArrivals() : [];
-      if (this.state.flow && arrivals.length > 0 && arrivals.every(isAside))
+      if (this.state.flow && arrivals.length > 0 && arrivals.every((each) => isAside(each, this.#pending)))
         return this.#absorb(arrivals, changes);
       this.dropProposals();
       return result;
@@ -191,7 +191,7 @@ export class Lease {
     return result;
   }
 
-  /** Spares a workflow with thousands of children from being folded anew for each. Only a park is dropped. */
+  /** Spares a workflow with thousands of children or events from being folded anew for each. Only a park is dropped. */
   async #absorb(arrivals: Entry[], changes: Change[]): Promise<CommitResult> {
     for (const arrival of arrivals) apply(this.state, arrival);
     this.added += arrivals.length;
@@ -236,7 +236,9 @@ export class Lease {
 }
 
 /** Whether it bears on no choice about another step, and means the same before or after any of their entries. */
-const isAside = (arrival: Entry): boolean =>
+const isAside = (arrival: Entry, pending: Pending[]): boolean =>
+  (arrival.type === "step.heard" &&
+    !pending.some(({ entry }) => entry.type === "call.finished" && entry.call === arrival.call)) ||
   arrival.type === "child.needs" ||
   (arrival.type === "child.ended" && Object.keys(arrival.changes.files ?? {}).length === 0);
 

@@ -1,24 +1,24 @@
 import { limitsOf } from "../budget/ask.ts";
 import { dayKeyOf } from "../budget/purses.ts";
 import { finishedEntry, NOT_AWAITED } from "../calls/finish.ts";
-import { keepText, READ_STORED } from "../calls/stored-text.ts";
+import { READ_STORED } from "../calls/stored-text.ts";
 import { MAX_DEPTH } from "../children/delegate.ts";
 import { recordChild } from "../children/start.ts";
 import { outputOf } from "../records/view.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { EntryOf } from "../run/entries.ts";
 import { newRunId } from "../run/ids.ts";
-import { patiently } from "../run/lease.ts";
 import { bring, checkContext } from "../run/occurrence.ts";
 import type { Child } from "../run/state.ts";
 import { DAY } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { MODEL_ROLE } from "./ask-model.ts";
 import { mayHaveWritten } from "./claims.ts";
+import { keepValue } from "./keep.ts";
 import { isWithinLimits, reachLimit } from "./limits.ts";
 import { inLane, isAbandoned, type Round, waitsFor } from "./round.ts";
 import { lineOf, type StepCall } from "./state.ts";
-import { fromJsonText, INLINE_VALUE_BYTES, toJsonText } from "./values.ts";
+import { fromJsonText, toJsonText } from "./values.ts";
 
 /** Notes what a child that is at work waits for. One that needs a person gives up its item's place. */
 export async function awaitChild(round: Round, call: StepCall, child: Child): Promise<void> {
@@ -41,7 +41,8 @@ export async function advanceChild(round: Round, call: StepCall, shares: number)
   const { turn } = round;
   const ended = call.child?.ended;
   // A child that only ran out of the shared money can start afresh, if there is more.
-  const emptied = ended?.emptied?.runId === turn.runId && !mayHaveWritten(call) ? ended.emptied : undefined;
+  const mayRestart = ended?.emptied?.runId === turn.runId && !ended.emptied.final && !mayHaveWritten(call);
+  const emptied = mayRestart ? ended.emptied : undefined;
   if (ended && !emptied) await endStep(round, call, ended);
   else if (isAbandoned(round, call))
     turn.lease.propose(finishedEntry(call, "skipped", { text: NOT_AWAITED }));
@@ -55,15 +56,13 @@ export async function advanceChild(round: Round, call: StepCall, shares: number)
 }
 
 async function endStep({ turn }: Round, call: StepCall, ended: EntryOf<"child.ended">): Promise<void> {
-  const { rt, runId, lease } = turn;
+  const { lease } = turn;
   const { status, reason = "", report, emptied } = ended;
   if (report.uncertain.length > 0) {
     const text = `The child run ${ended.runId} ended with a write whose outcome is unknown.`;
     lease.record(finishedEntry(call, "unknown", { text }));
   } else if (status === "succeeded") {
-    const text = toJsonText(outputOf(ended));
-    const result = await patiently(rt, () => keepText(rt.blobs, runId, text, INLINE_VALUE_BYTES));
-    lease.record(finishedEntry(call, "done", result));
+    lease.record(finishedEntry(call, "done", await keepValue(turn, toJsonText(outputOf(ended)))));
   } else {
     const text = `The run ${ended.runId} ended as ${status}. ${reason}`.trimEnd();
     // A workflow that has spent only its own money fails like an agent at its own limit.

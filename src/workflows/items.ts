@@ -1,15 +1,15 @@
 import { finishedEntry } from "../calls/finish.ts";
-import { keepText } from "../calls/stored-text.ts";
 import type { Outcome } from "../run/entries.ts";
 import type { Content } from "../run/entry-parts.ts";
-import { type Lease, patiently } from "../run/lease.ts";
+import type { Lease } from "../run/lease.ts";
 import { shortDigest } from "../util/hash.ts";
 import { describeError } from "../util/text.ts";
 import { claimItems, openClaim, settleClaim } from "./claims.ts";
+import { keepValue } from "./keep.ts";
 import { flowOf, isAbandoned, type Round } from "./round.ts";
 import { lineOf, type StepCall } from "./state.ts";
 import { StepError } from "./step-error.ts";
-import { INLINE_VALUE_BYTES, NO_RESULT, toJsonText } from "./values.ts";
+import { NO_RESULT, toJsonText } from "./values.ts";
 
 /** Begins as many of a fan-out's items as there are places for, or ends it once none is left to wait for. */
 export async function advanceFan(round: Round, fan: StepCall): Promise<void> {
@@ -66,17 +66,15 @@ const scopeOfKeys = (fan: StepCall): string[] =>
 
 /** Ends an item whose code has, once its steps are settled. */
 export async function advanceItem(round: Round, item: StepCall): Promise<void> {
-  const { rt, runId, lease, secrets } = round.turn;
+  const { runId, lease, secrets } = round.turn;
   const halt = item.step.lane.haltedBy?.finished;
   const ended = round.program?.strands.get(item.id)?.outcome;
   const end = (outcome: Outcome, result: Content): void =>
     lease.record(finishedEntry(item, outcome, result), { changes: settleClaim(runId, item, outcome) });
 
   if (halt) end(halt.outcome, { text: `${halt.tool}: ${halt.result.text}` });
-  else if (ended && "value" in ended) {
-    const text = secrets.redact(toJsonText(ended.value));
-    end("done", await patiently(rt, () => keepText(rt.blobs, runId, text, INLINE_VALUE_BYTES)));
-  } else if (ended) {
+  else if (ended && "value" in ended) end("done", await keepValue(round.turn, toJsonText(ended.value)));
+  else if (ended) {
     const { error } = ended;
     const outcome = error instanceof StepError && error.outcome !== "refused" ? error.outcome : "failed";
     end(outcome, { text: secrets.redact(describeError(error)) });

@@ -1,9 +1,12 @@
 import { z } from "zod";
+import type { Redact } from "../boundaries/redact.ts";
 import { arrivalEffects } from "../run/arrivals.ts";
 import { type Marks, marks } from "../run/changes.ts";
 import { type Accepted, commitOnce, REMEMBER_MS } from "../run/create.ts";
+import { parseEntry } from "../run/entries.ts";
+import { fold } from "../run/fold.ts";
 import { patiently } from "../run/lease.ts";
-import type { Scope } from "../run/turn.ts";
+import { redactorFor, type Scope } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit } from "../storage/store.ts";
@@ -65,8 +68,11 @@ export async function post(
     const summaries = waiters.map(({ runId }) => keys.summary(runId));
     const ended = waiters.length > 0 ? (await rt.store.read({ values: summaries })).values : [];
     const waiting = waiters.filter((_, index) => !ended[index]);
-    const arrivals = waiting.map(({ runId, call }) =>
-      arrivalEffects(rt, { runId, agent }, { type: "step.heard", call, ...sent }),
+    const arrivals = await Promise.all(
+      waiting.map(async ({ runId, call }) => {
+        const json = (await redactorOf(rt, agent, runId))(sent.json);
+        return arrivalEffects(rt, { runId, agent }, { type: "step.heard", call, ...sent, json });
+      }),
     );
     const changes = arrivals.flatMap((each) => each.changes);
     if (waiting.length === 0) {
@@ -93,8 +99,17 @@ export async function post(
   }
 }
 
+/** For the secrets that are looked up by a run's context, which its first entry has. */
+async function redactorOf(rt: Runtime, agent: string, runId: string): Promise<Redact> {
+  if (Object.values(rt.agents.get(agent)?.secrets ?? {}).every((each) => typeof each === "string"))
+    return rt.redact;
+  const { lists } = await rt.store.read({ lists: [{ key: keys.journal(runId), from: 0, limit: 1 }] });
+  const first = lists[0]?.items[0];
+  return redactorFor(rt, first ? { ended: false, state: fold([parseEntry(first)]), length: 1 } : undefined);
+}
+
 /** Gives a step the oldest payload that is kept, as an arrival, or else has it wait. Safe to repeat. */
-export function listen({ rt, runId, agent }: Scope, call: string, mailbox: string): Promise<void> {
+export function listen({ rt, runId, agent, secrets }: Scope, call: string, mailbox: string): Promise<void> {
   const once = keys.once(["listening", runId, call]);
   const guards = [once, keys.summary(runId)];
   return patiently(rt, async () => {
@@ -109,7 +124,8 @@ export function listen({ rt, runId, agent }: Scope, call: string, mailbox: strin
         leave(mailbox, { kept: rest, waiters: first ? waiters : [...waiters, { runId, call }] }),
       ];
       if (text) {
-        const heard = { type: "step.heard", call, ...letter.parse(JSON.parse(text)) } as const;
+        const sent = letter.parse(JSON.parse(text));
+        const heard = { type: "step.heard", call, ...sent, json: secrets.redact(sent.json) } as const;
         changes.push(...arrivalEffects(rt, { runId, agent: agent.name }, heard).changes, {
           op: "delete",
           key,

@@ -1,5 +1,6 @@
 import { finishedEntry } from "../calls/finish.ts";
 import { iso } from "../util/text.ts";
+import { keepValue } from "./keep.ts";
 import { listen, stopListening } from "./mailbox.ts";
 import { isAbandoned, type Round, waitsFor } from "./round.ts";
 import type { StepCall } from "./state.ts";
@@ -10,7 +11,7 @@ export async function advanceWait(round: Round, call: StepCall): Promise<void> {
   const { turn } = round;
   const { name, until = 0, mailbox, listening, heard } = call.step;
   const abandoned = isAbandoned(round, call);
-  if (heard !== undefined) turn.lease.record(finishedEntry(call, "done", { text: heard }));
+  if (heard !== undefined) turn.lease.record(finishedEntry(call, "done", await keepValue(turn, heard)));
   else if (mailbox && !listening && !abandoned) {
     await listen(turn, call.id, mailbox);
     turn.lease.record({ type: "step.listening", call: call.id });

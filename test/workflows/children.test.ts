@@ -1,4 +1,4 @@
-import { agent, askPerson, openai, workflow } from "belay-agents";
+import { agent, askPerson, event, openai, workflow } from "belay-agents";
 import { scriptedModel } from "belay-agents/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -115,6 +115,27 @@ describe("the items' money", () => {
       usage: { usd: 0.4 },
       report: { items: [{ done: 40 }] },
     });
+  });
+
+  test("is not asked for where starting afresh would lose an event", async () => {
+    const sub = workflow({
+      name: "sub",
+      model,
+      budget: { perStep: { outputTokens: 100 } },
+      waitsFor: { paid: event("paid") },
+      async run(_, step) {
+        await step.waitFor("paid");
+        for (const input of range(2)) await step.model("draft", { instructions: "", input });
+      },
+    });
+    const app = await job({
+      agents: [sub],
+      budget: { usd: 0.01, ask: true },
+      run: (_, step) => step.agent("sub", sub, {}),
+    });
+    await app.api("/v1/events", { name: "paid", data: {} });
+    const { id } = await app.go();
+    await eventually(async () => expect((await app.view(id)).status).toBe("stopped"), 5000);
   });
 
   test("comes from the workflow's day, also for an agent that works for it", async () => {
@@ -247,12 +268,12 @@ describe("an agent step", () => {
   });
 
   test.each([
-    ["is not given the calls that start with it", 4, "stopped", 4],
-    ["makes a call wait for those that it holds", 0, "succeeded", 4],
-  ])("%s", async (_, uses, status, toolCalls) => {
+    ["is not given the calls that start with it", { theirs: 4, first: 3, later: 0 }],
+    ["makes a call wait for those that it holds", { theirs: 0, first: 3, later: 1 }],
+  ])("%s", async (_, { theirs, first, later }) => {
     const look = spyTool("look", { effect: "read" });
-    const script = range(uses).map((n) => calls(["look", { n }]));
-    const child = helper([...script, "Done."], { tools: [look] });
+    const child = helper([...range(theirs).map((n) => calls(["look", { n }])), "Done."], { tools: [look] });
+    const looks = (step, count) => Promise.all(range(count).map((n) => step.tool(look, { n })));
     const app = await job({
       agents: [child],
       tools: [look],
@@ -260,10 +281,10 @@ describe("an agent step", () => {
       run: (_, step) =>
         Promise.all([
           step.agent("help", child, "Go.").catch(() => {}),
-          Promise.all(range(3).map((n) => step.tool(look, { n }))).then(() => step.tool(look, {})),
+          looks(step, first).then(() => looks(step, later)),
         ]),
     });
-    expect(await finish(app)).toMatchObject({ status, usage: { toolCalls } });
+    expect(await finish(app)).toMatchObject({ status: "succeeded", usage: { toolCalls: 4 } });
   });
 
   test("that is a workflow at its own limit fails alone", async () => {

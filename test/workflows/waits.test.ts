@@ -97,3 +97,17 @@ test("a payload that is too large is refused, with the fix", async () => {
     expect.stringContaining("`payload`"),
   ]);
 });
+
+test("a secret of the run's own does not reach its journal in a payload, early or late", async () => {
+  const app = await job({
+    secrets: { token: () => "the-customers-token" },
+    waitsFor: { any: event("echo") },
+    run: async (_, step) => [await step.waitFor("any"), await step.waitFor("any")],
+  });
+  const echo = () => app.api("/v1/events", { name: "echo", data: { text: "the-customers-token" } });
+  await echo();
+  const { id } = await app.go();
+  await echo();
+  expect((await app.ended(id)).output).toEqual([{ text: "[secret]" }, { text: "[secret]" }]);
+  expect(JSON.stringify(await app.trace(id))).not.toContain("the-customers-token");
+});
