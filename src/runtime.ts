@@ -5,7 +5,10 @@ import { checkReachable } from "./channels/reachable.ts";
 import type { App } from "./definitions/app.ts";
 import { type ConnectedModel, type ReadyAgent, readyAgent } from "./definitions/ready-agent.ts";
 import type { Env } from "./definitions/setup-error.ts";
+import type { Tool } from "./definitions/tool.ts";
 import { type JournalCache, journalCache } from "./run/journal.ts";
+import type { Call } from "./run/state.ts";
+import type { Scope } from "./run/turn.ts";
 import type { Blobs } from "./storage/blobs.ts";
 import type { Store } from "./storage/store.ts";
 import type { RecordMemory } from "./triggers/deliveries.ts";
@@ -44,6 +47,8 @@ export interface Services {
   parallelReads: number;
   /** There, memory is short, and code that is paused in one request can't be resumed in another. */
   inWorker?: boolean;
+  /** In an eval: what is called in place of a tool, wherever the tool comes from. */
+  standIn?(scope: Scope, call: Call, tool: Tool<unknown>): Tool<unknown>;
 }
 
 export type { ConnectedModel, ReadyAgent };

@@ -57,7 +57,9 @@ export function kitOf(scope: Scope): Kit {
 }
 
 export function toolOf(scope: Scope, call: Call): Tool<unknown> | undefined {
-  return call.step && call.step.kind !== "tool" ? scope.stepTool?.(call) : kitOf(scope).tools.get(call.tool);
+  const tool =
+    call.step && call.step.kind !== "tool" ? scope.stepTool?.(call) : kitOf(scope).tools.get(call.tool);
+  return tool && scope.rt.standIn ? scope.rt.standIn(scope, call, tool) : tool;
 }
 
 const SUGGESTING =
