@@ -78,7 +78,7 @@ export function embeddedDriver({ call, now, log }: DriverOptions): Driver {
   }
 
   function enqueue(event: BelayEvent, isStart: boolean): void {
-    const { to, runId, noticeId } = event.data;
+    const { to, runId, agent, noticeId } = event.data;
     const target = targets.get(to);
     if (!target || stopped) return;
     const run = async (): Promise<void> => {
@@ -88,6 +88,7 @@ export function embeddedDriver({ call, now, log }: DriverOptions): Driver {
         log("warn", "A function failed. The sweep will start it again.", {
           to,
           runId,
+          agent,
           cause: describeError(error),
         });
       }

@@ -1,3 +1,4 @@
+import { isSpansId } from "../src/channels/queue.ts";
 import type { App } from "../src/definitions/app.ts";
 import type { Signal } from "../src/runtime.ts";
 import { shortDigest } from "../src/util/hash.ts";
@@ -20,6 +21,7 @@ export const functionIds = {
   resume: (agent: string) => `${agent}-resume`,
   orphans: "orphans",
   notices: "notices",
+  spans: "spans",
   sweep: "sweep",
   schedules: "schedules",
   event: (name: string) => `on-${name.replace(/\W+/g, "-").slice(0, 40)}-${shortDigest(name).slice(0, 8)}`,
@@ -37,7 +39,10 @@ export function eventFor(app: App, signal: Signal): BelayEvent {
     return {
       name: NOTICE_QUEUED,
       ts: signal.at,
-      data: { to: addressOf(app, functionIds.notices), noticeId: signal.noticeId },
+      data: {
+        to: addressOf(app, functionIds[isSpansId(signal.noticeId) ? "spans" : "notices"]),
+        noticeId: signal.noticeId,
+      },
     };
   }
   const { runId, agent, first, at, dedupeId } = signal;

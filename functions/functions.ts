@@ -110,6 +110,20 @@ export function createFunctions(
       { id: functionIds.notices, triggers: triggers(NOTICE_QUEUED, functionIds.notices), retries: 0 },
       ({ event }) => deliverNotice(rt, noticeRef.parse(event.data).noticeId),
     ),
+    inngest.createFunction(
+      {
+        id: functionIds.spans,
+        triggers: triggers(NOTICE_QUEUED, functionIds.spans),
+        retries: 0,
+        // A collector that hangs must not take up all that a plan allows at once.
+        concurrency: {
+          scope: "env",
+          key: `"${rt.app.name}:spans"`,
+          limit: Math.max(2, Math.floor(options.concurrency / 5)),
+        },
+      },
+      ({ event }) => deliverNotice(rt, noticeRef.parse(event.data).noticeId),
+    ),
     inngest.createFunction({ id: functionIds.sweep, triggers: [{ cron: SWEEP_CRON }], retries: 1 }, () =>
       sweep(rt),
     ),

@@ -75,6 +75,7 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     secret: settings.secret,
     publicUrl: settings.publicUrl,
     slack: settings.slack,
+    telemetry: settings.telemetry,
   });
   let stopping = false;
   const functions = createFunctions(inngest, runtime, {

@@ -5,7 +5,7 @@ import { type Env, SetupError } from "../src/definitions/setup-error.ts";
 import { readSettings } from "../src/settings.ts";
 import { s3Blobs } from "../src/storage/s3-blobs.ts";
 import { upstashStore } from "../src/storage/upstash.ts";
-import { consoleLog } from "../src/util/log.ts";
+import { consoleLog, logFrom } from "../src/util/log.ts";
 import { createHandler, type Handler } from "./handler.ts";
 
 /** A Worker may wait on six connections at once, and the store and the engine need theirs. */
@@ -50,7 +50,7 @@ function connect(app: App, env: Env): Handler {
     store: upstashStore({ ...redis, prefix: `${app.name}:` }),
     blobs: s3Blobs({ ...s3, prefix: `${app.name}/` }),
     now: Date.now,
-    log: consoleLog,
+    log: logFrom(settings.logLevel, consoleLog),
     mailer: mail && resendMailer(mail),
     notify: app.notify,
     parallelReads: PARALLEL_READS,

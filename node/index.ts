@@ -2,7 +2,7 @@ import type { Notify } from "../src/channels/notify.ts";
 import type { App } from "../src/definitions/app.ts";
 import { type Env, SetupError } from "../src/definitions/setup-error.ts";
 import { readSettings, type Settings } from "../src/settings.ts";
-import { consoleLog } from "../src/util/log.ts";
+import { consoleLog, logFrom } from "../src/util/log.ts";
 import { describeError } from "../src/util/text.ts";
 import { startHost } from "./host.ts";
 import { openMailer } from "./mailer.ts";
@@ -50,7 +50,7 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       notify,
       outbox,
       now: Date.now,
-      log: consoleLog,
+      log: logFrom(settings.logLevel, consoleLog),
     });
     // Otherwise a wrong bucket would show only when a run first needs it. An outage must not stop the start.
     blobs

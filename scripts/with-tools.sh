@@ -1,6 +1,6 @@
 #!/bin/sh
 # Sets up whatever a bare clone lacks, builds dist/, and runs a command with the tools on PATH.
-# --services also gets redis-server and minio, for the tests that need them.
+# --services also gets redis-server, minio and otel-tui, for the tests that need them.
 set -eu
 
 # With a trap the shell waits for an interrupted installer, whose clean-up would wreck the next run's work.
@@ -56,8 +56,9 @@ if $services; then
   missing=
   has redis-server || provide redis from_conda redis-server || missing="redis-server"
   has minio || provide minio from_conda minio-server || missing="${missing:+$missing or }minio"
+  has otel-tui || provide otel from_conda otel-tui || missing="${missing:+$missing or }otel-tui"
   [ -z "$missing" ] || say "No $missing on PATH or from conda-forge (with micromamba): some tests will be skipped."
-  for name in redis minio; do
+  for name in redis minio otel; do
     if [ -f "$tools/$name/.complete" ]; then PATH=$PATH:$tools/$name/bin; fi
   done
 fi

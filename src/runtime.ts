@@ -11,6 +11,7 @@ import type { Call } from "./run/state.ts";
 import type { Scope } from "./run/turn.ts";
 import type { Blobs } from "./storage/blobs.ts";
 import type { Store } from "./storage/store.ts";
+import { headerSecrets, type TelemetrySettings } from "./telemetry/settings.ts";
 import type { RecordMemory } from "./triggers/deliveries.ts";
 import type { EventTrigger } from "./triggers/events/event.ts";
 import { type Listener, listenersByName } from "./triggers/listeners.ts";
@@ -40,6 +41,7 @@ export interface Services {
   outbox?: boolean;
   slack?: SlackSettings;
   mailer?: Mailer;
+  telemetry?: TelemetrySettings;
   /** Signs links. */
   secret: string;
   publicUrl: string;
@@ -74,7 +76,7 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
   const secrets = app.agents.flatMap((agent) =>
     Object.values(agent.secrets).filter((each) => typeof each === "string"),
   );
-  const redact = redactor([...secrets, ...platformSecrets(env)]);
+  const redact = redactor([...secrets, ...platformSecrets(env), ...headerSecrets(services.telemetry)]);
   const rt: Runtime = {
     ...services,
     log: (level, message, fields) =>

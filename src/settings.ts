@@ -1,6 +1,8 @@
 import type { MailSettings, SlackSettings } from "./channels/channel.ts";
 import { type Env, SetupError } from "./definitions/setup-error.ts";
+import { readTelemetry, type TelemetrySettings } from "./telemetry/settings.ts";
 import { duration, SECOND } from "./util/duration.ts";
+import { LOG_LEVELS, type LogLevel } from "./util/log.ts";
 
 export interface Settings {
   apiToken: string;
@@ -20,6 +22,8 @@ export interface Settings {
   inngest?: InngestSettings;
   slack?: SlackSettings;
   mail?: MailSettings;
+  telemetry?: TelemetrySettings;
+  logLevel: LogLevel;
   /** After this, a request from the engine starts no further step. */
   requestMs: number;
 }
@@ -64,6 +68,8 @@ export function readSettings(given: Env, listening?: string): Settings {
     inngest: inngest(env, publicUrl, local),
     slack: slack(env),
     mail: mail(env),
+    telemetry: readTelemetry(env),
+    logLevel: logLevel(env),
     requestMs: requestMs(env),
   };
   if (settings.redis && !settings.s3 && !settings.inngest) {
@@ -187,6 +193,12 @@ function mail(env: Env): MailSettings | undefined {
     return { kind: "resend", from, apiKey, apiUrl: url(env, "RESEND_BASE_URL") ?? "https://api.resend.com" };
   if (smtp) return { kind: "smtp", from, url: smtp };
   throw new SetupError("RESEND_API_KEY or SMTP_URL must be set too, since BELAY_EMAIL_FROM is.");
+}
+
+function logLevel({ BELAY_LOG_LEVEL: given = "info" }: Env): LogLevel {
+  const level = LOG_LEVELS.find((each) => each === given.toLowerCase());
+  if (!level) throw new SetupError(`BELAY_LOG_LEVEL must be one of ${LOG_LEVELS.join(", ")}.`);
+  return level;
 }
 
 function requestMs(env: Env): number {

@@ -13,6 +13,7 @@ import { redact } from "../doctor/redact.ts";
 import { redisChecks } from "../doctor/redis.ts";
 import { slackChecks } from "../doctor/slack.ts";
 import { storeChecks } from "../doctor/store.ts";
+import { telemetryChecks } from "../doctor/telemetry.ts";
 import type { ServeOptions } from "./serve.ts";
 
 /** Each gives the checks for one service, or none if it is not set. */
@@ -24,6 +25,7 @@ const SERVICES: ((setup: Setup) => Check[])[] = [
   modelChecks,
   slackChecks,
   mailChecks,
+  telemetryChecks,
   publicUrlChecks,
 ];
 

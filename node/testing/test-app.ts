@@ -10,6 +10,7 @@ import type { RunView } from "../../src/records/view.ts";
 import { type Entry, parseEntry } from "../../src/run/entries.ts";
 import { readSettings } from "../../src/settings.ts";
 import { type Duration, duration, SECOND } from "../../src/util/duration.ts";
+import { logFrom } from "../../src/util/log.ts";
 import { sleep } from "../../src/util/time.ts";
 import { startHost } from "../host.ts";
 import { openMailer } from "../mailer.ts";
@@ -84,7 +85,7 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
     blobs: memoryBlobs(),
     mailer: await openMailer(settings),
     now,
-    log: (level, message, fields) => logs.push({ level, message, ...fields }),
+    log: logFrom(settings.logLevel, (level, message, fields) => logs.push({ ...fields, level, message })),
     outbox: true,
     notify(notice, options) {
       outbox.push(notice);

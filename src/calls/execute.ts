@@ -76,6 +76,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
     if (!(error instanceof StorageError)) return recordError(turn, judged, error, changes);
     rt.log("error", "A call could not reach storage.", {
       runId: turn.runId,
+      agent: turn.agent.name,
       tool: tool.name,
       cause: error.message,
     });
@@ -142,6 +143,7 @@ async function recordError(turn: Turn, judged: Judged, error: unknown, { marks }
   } catch (thrown) {
     turn.rt.log("error", "A tool's classify threw.", {
       runId: turn.runId,
+      agent: turn.agent.name,
       tool: tool.name,
       cause: describeError(safe(thrown)),
     });
@@ -168,6 +170,11 @@ async function recordLateResult(turn: Turn, judged: Judged, late: unknown): Prom
       result: await keepWriteResult(turn, judged, late),
     });
   } catch (error) {
-    rt.log("warn", "Could not record a write's late reply.", { runId, call, cause: describeError(error) });
+    rt.log("warn", "Could not record a write's late reply.", {
+      runId,
+      agent: turn.agent.name,
+      call,
+      cause: describeError(error),
+    });
   }
 }

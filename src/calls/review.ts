@@ -89,6 +89,7 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
     }
     turn.rt.log("error", "A tool's rule threw.", {
       runId: turn.runId,
+      agent: turn.agent.name,
       tool: call.tool,
       cause: describeError(error),
     });

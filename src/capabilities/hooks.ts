@@ -75,6 +75,10 @@ export async function afterRunHooks(turn: Turn, ending: Ending): Promise<void> {
   try {
     await runHooks(turn, "afterRun", (capability, run) => capability.afterRun?.(run, ending));
   } catch (error) {
-    turn.rt.log("error", "A hook threw.", { runId: turn.runId, cause: describeError(error) });
+    turn.rt.log("error", "A hook threw.", {
+      runId: turn.runId,
+      agent: turn.agent.name,
+      cause: describeError(error),
+    });
   }
 }

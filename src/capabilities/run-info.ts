@@ -5,6 +5,8 @@ import type { Identity } from "../people/identity.ts";
 import { addMarks, type Changes, type Marks } from "../run/changes.ts";
 import type { Scope } from "../run/turn.ts";
 import type { SharedStore } from "../storage/scoped-store.ts";
+import { runLog } from "../telemetry/run-log.ts";
+import type { Log } from "../util/log.ts";
 import { KB, shorten } from "../util/text.ts";
 import { withTimeout } from "../util/time.ts";
 
@@ -32,6 +34,8 @@ export interface RunInfo<Context = Record<string, unknown>> {
   note(text: string): void;
   /** Puts a sentence under `needsYou` in the report. The run goes on. */
   flag(text: string): void;
+  /** Writes a line to the app's log, with the run's id, and redacted. */
+  log: Log;
   /** What the run has seen so far. */
   marks: Marks;
   mark(marks: Marks): void;
@@ -87,6 +91,7 @@ export function runInfo(
     flag(text) {
       changes.flags = [...(changes.flags ?? []), shorten(redact(text), MAX_FLAG_CHARS)];
     },
+    log: runLog(scope),
     get marks() {
       return addMarks(state.marks, changes.marks);
     },

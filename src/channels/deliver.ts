@@ -1,22 +1,26 @@
 import { contactOf } from "../approvals/approvers.ts";
 import { LINK_SIGNATURE, linkFor } from "../approvals/links.ts";
 import { loadApproval } from "../approvals/view.ts";
+import { parseApprovalId } from "../run/ids.ts";
 import { getRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
+import { exportSpans } from "../telemetry/export.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { describeError, iso } from "../util/text.ts";
 import { backoff, jitter, withTimeout } from "../util/time.ts";
 import { type Outgoing, TryLater } from "./channel.ts";
 import { sendEmail } from "./email/send.ts";
 import { toNotice } from "./notify.ts";
-import { CLAIM_MS, type Job, keepJob, type Queued, queued, type Route } from "./queue.ts";
+import { type Job as AnyJob, CLAIM_MS, keepJob, type Queued, queued, type Route } from "./queue.ts";
 import { alertOnce } from "./routes.ts";
 import { isSlackError } from "./slack/api.ts";
 import { refreshCards, sendSlack } from "./slack/send.ts";
 import { sendWebhook } from "./webhook.ts";
+
+type Job = Exclude<AnyJob, { kind: "spans" }>;
 
 const SEND_TIMEOUT_MS = 20 * SECOND;
 const RETRY_MS = { first: 2 * SECOND, max: 15 * MINUTE };
@@ -32,17 +36,21 @@ export async function deliverNotice(rt: Runtime, id: string): Promise<void> {
   const [key, claim] = [keys.notice(id), keys.noticeClaim(id)];
   const [value] = (await rt.store.read({ values: [key] })).values;
   if (!value) return;
+  const [token, at] = [crypto.randomUUID(), rt.now()];
   const unchanged: Check = { is: "equal", key, value };
   if (
     !(await commit(
       [unchanged, { is: "absent", key: claim }],
-      [{ op: "set", key: claim, value: "sending", ttlMs: CLAIM_MS }],
+      [{ op: "set", key: claim, value: token, ttlMs: CLAIM_MS }],
     ))
   )
     return;
 
   const stored = queued.parse(JSON.parse(value));
-  const retryAt = await attempt(rt, id, stored);
+  const { job } = stored;
+  const retryAt = await (job.kind === "spans"
+    ? exportSpans(rt, { id, token, at }, job, stored)
+    : attempt(rt, id, job, stored));
   const unclaim: Change = { op: "delete", key: claim };
   const outcome: Change[] =
     retryAt === undefined
@@ -64,7 +72,8 @@ export async function deliverNotice(rt: Runtime, id: string): Promise<void> {
 async function attempt(
   rt: Runtime,
   id: string,
-  { job, queuedAt, failures }: Queued,
+  job: Job,
+  { queuedAt, failures }: Queued,
 ): Promise<number | undefined> {
   try {
     if (failures === 0 && (await isFlood(rt, job))) return undefined;
@@ -77,15 +86,18 @@ async function attempt(
     const now = rt.now();
     const via = "route" in job ? job.route.via : "slack";
     const cause = describeError(error).replace(LINK_SIGNATURE, "…");
+    const runId =
+      "approvalId" in job ? parseApprovalId(job.approvalId)?.runId : "runId" in job ? job.runId : undefined;
     if (job.kind !== "approval" && now - queuedAt > GIVE_UP_AFTER_MS) {
       rt.log("error", "A notice could not be delivered in 30 days, and is dropped.", {
+        runId,
         notice: id,
         via,
         cause,
       });
       return undefined;
     }
-    rt.log("warn", "A notice was not delivered, and will be tried again.", { notice: id, via, cause });
+    rt.log("warn", "A notice was not delivered, and will be tried again.", { runId, notice: id, via, cause });
     if (job.kind !== "alert" && now - queuedAt > ALERT_AFTER_MS) {
       const where = destinationOf(job);
       const about = job.kind === "report" ? job.runId : job.approvalId;

@@ -37,6 +37,8 @@ const job = z.discriminatedUnion("kind", [
   /** Brings the Slack cards of an approval up to date. */
   z.object({ kind: z.literal("cards"), approvalId: z.string() }),
   z.object({ kind: z.literal("report"), runId: z.string(), route }),
+  /** Not a notice, but done as surely: exports the spans up to one of a run's ends, counted from 0. */
+  z.object({ kind: z.literal("spans"), runId: z.string(), agent: z.string(), ending: z.number() }),
   /** Alerts with one `flood` name share a limit. `about` tells equal texts apart. */
   z.object({
     kind: z.literal("alert"),
@@ -52,10 +54,15 @@ export type Job = z.infer<typeof job>;
 export const queued = z.object({ job, queuedAt: z.number(), failures: z.number(), nonce: z.string() });
 export type Queued = z.infer<typeof queued>;
 
+/** By its id an export gets a queue of its own, so that a collector that hangs holds up no notice. */
+const SPANS_PREFIX = "spans-";
+export const isSpansId = (id: string): boolean => id.startsWith(SPANS_PREFIX);
+const idOf = (each: Job): string => `${each.kind === "spans" ? SPANS_PREFIX : ""}${shortDigest(each)}`;
+
 /** What a commit must change, and then signal, for these jobs to be done at least once. */
 export function queueJobs(rt: Runtime, jobs: Job[]): Effects {
   const now = rt.now();
-  const byId = [...new Map(jobs.map((each) => [shortDigest(each), each]))];
+  const byId = [...new Map(jobs.map((each) => [idOf(each), each]))];
   return {
     changes: byId.flatMap(([id, each]) =>
       keepJob(id, { job: each, queuedAt: now, failures: 0, nonce: crypto.randomUUID() }, now + CLAIM_MS),

@@ -7,6 +7,7 @@ import type { Effects } from "../run/lease.ts";
 import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
+import { spansJobs } from "../telemetry/export.ts";
 import { DAY } from "../util/duration.ts";
 import { validate } from "../util/json.ts";
 import { describeError } from "../util/text.ts";
@@ -40,7 +41,7 @@ export function approvalNotices(
   if (occasion === "escalation" && rt.slack) jobs.push({ kind: "cards", approvalId: asked.id });
   if (unreachable.length > 0 && occasion !== "reminder") {
     const text = `No channel reaches ${unreachable.join(", ")}, who must decide ${asked.id}. "belay link" makes their link.`;
-    rt.log("warn", text, { runId: created.runId });
+    rt.log("warn", text, { runId: created.runId, agent: created.agent });
     jobs.push(...alertJobs(rt, text, asked.id, "unreachable"));
   }
   return queueJobs(rt, jobs);
@@ -85,7 +86,7 @@ export async function alertOnce(rt: Runtime, name: string[], text: string, flood
 export async function endNotices(rt: Runtime, state: RunState, { status, reason }: Ending): Promise<Effects> {
   const { runId, agent, parent } = state.created;
   // A child's parent speaks for it.
-  if (parent) return queueJobs(rt, []);
+  if (parent) return queueJobs(rt, spansJobs(rt, state));
   const jobs = (await reportRoutes(rt, state)).map((route): Job => ({ kind: "report", runId, route }));
   if (status === "failed" || status === "stopped") {
     jobs.push(
@@ -97,7 +98,7 @@ export async function endNotices(rt: Runtime, state: RunState, { status, reason 
       ),
     );
   }
-  return queueJobs(rt, jobs);
+  return queueJobs(rt, [...jobs, ...spansJobs(rt, state)]);
 }
 
 async function reportRoutes(

@@ -43,7 +43,11 @@ export async function sealTrace(rt: Runtime, run: RunRef, known?: readonly strin
     });
   } catch (error) {
     if (!(error instanceof StorageError)) throw error;
-    rt.log("warn", "A trace is not sealed yet, and will be tried again.", { runId, cause: error.message });
+    rt.log("warn", "A trace is not sealed yet, and will be tried again.", {
+      runId,
+      agent: run.agent,
+      cause: error.message,
+    });
   }
 }
 

@@ -21,6 +21,7 @@ export function fold(entries: readonly Entry[]): RunState {
     created,
     flow: created.code === undefined ? undefined : newFlow(created.code),
     begun: false,
+    endings: 0,
     parksInARow: 0,
     cancelled: false,
     takeovers: [],
@@ -105,6 +106,7 @@ function applyToRun(state: RunState, entry: Exclude<Entry, OutsideEntry>): void 
       return;
     case "run.ended":
       state.ended = entry;
+      state.endings++;
       for (const child of state.children) if (!child.ended) chargeGrant(state, child);
       return;
     case "worker.lost":

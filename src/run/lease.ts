@@ -1,6 +1,7 @@
 import type { Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, type Commit, type CommitResult, StorageError } from "../storage/store.ts";
+import { logPause } from "../telemetry/run-log.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
 import { describeError, MB } from "../util/text.ts";
 import { backoff, sleep } from "../util/time.ts";
@@ -47,6 +48,7 @@ export class Lease {
   readonly #run: RunRef;
   readonly #journal: Journal;
   readonly #lastHolder: string | null;
+  readonly #isFirst: boolean;
   readonly #token = crypto.randomUUID();
   readonly #interrupt = new AbortController();
   #commits = 0;
@@ -58,6 +60,7 @@ export class Lease {
     this.#run = state.created;
     this.#journal = journal;
     this.#lastHolder = lastHolder;
+    this.#isFirst = !state.begun && lastHolder === null;
     this.state = state;
   }
 
@@ -183,6 +186,9 @@ export class Lease {
       this.dropProposals();
       return result;
     }
+    const { runId, agent } = this.#run;
+    if (this.#isFirst && !this.held) this.#rt.log("info", "A run started.", { runId, agent });
+    logPause(this.#rt.log, this.#run, entries.at(-1));
     this.held = true;
     this.#journal.add(items, entries);
     this.#pending = this.#pending.slice(pending.length);
@@ -230,7 +236,7 @@ export class Lease {
         this.#interrupt.abort(new Error("the run was cancelled"));
       }
     } catch (error) {
-      log("warn", "Could not renew a lease.", { runId, cause: describeError(error) });
+      log("warn", "Could not renew a lease.", { runId, agent: this.#run.agent, cause: describeError(error) });
     }
   }
 }

@@ -18,6 +18,8 @@ export interface RunState {
   /** Waits with nothing done between them. */
   parksInARow: number;
   ended?: EntryOf<"run.ended">;
+  /** How often it has ended so far. */
+  endings: number;
   cancelled: boolean;
   /** It ends as cancelled once the calls that it has begun are settled. */
   unwanted?: boolean;

@@ -162,7 +162,12 @@ const unless = (state: RunState, reason: string): Move =>
 function afterError(rt: Runtime, lease: Lease, error: unknown): Move {
   if (error instanceof LeaseLost || error instanceof StorageError) throw error;
   const cause = describeError(error);
-  rt.log("error", "A step threw.", { runId: lease.state.created.runId, cause, stack: Object(error).stack });
+  rt.log("error", "A step threw.", {
+    runId: lease.state.created.runId,
+    agent: lease.state.created.agent,
+    cause,
+    stack: Object(error).stack,
+  });
   lease.dropProposals();
   lease.propose({ type: "worker.lost", cause: `it threw: ${cause}` });
   if (lease.state.takeovers.length >= MAX_TAKEOVERS) return LOOK;

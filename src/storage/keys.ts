@@ -40,6 +40,8 @@ export const keys = {
   deliveryCount: (list: string) => `${list}:count`,
   notice: (id: string) => `notice:${id}`,
   noticeClaim: (id: string) => `notice:${id}:claim`,
+  /** Value that expires: how many spans an export has sent. */
+  spansSent: (id: string) => `notice:${id}:sent`,
   /** Values that expire: where an approval's Slack cards are, and how much of a long report has been posted. */
   slackCards: (approvalId: string) => `slack:cards:${approvalId}`,
   slackParts: (noticeId: string) => `slack:parts:${noticeId}`,

@@ -35,7 +35,10 @@ export async function followJournal(turn: Turn, code: Code): Promise<Program | M
     if (mismatch) return waitForCode(turn, turn.secrets.redact(mismatch));
     if (flow.code !== code.digest) {
       lease.record({ type: "workflow.revised", code: code.digest });
-      rt.log("info", "A workflow's code has changed, and still fits its run.", { runId: turn.runId });
+      rt.log("info", "A workflow's code has changed, and still fits its run.", {
+        runId: turn.runId,
+        agent: turn.agent.name,
+      });
     }
     if (program.asking.size === 0) break;
     for (const { asked } of program.asking) for (const request of asked) addStep(turn, request);

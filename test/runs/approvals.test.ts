@@ -291,7 +291,7 @@ describe("a notice", () => {
       down ? Promise.reject(new Error(`could not mail ${link} or ${encodeURIComponent(link)}`)) : undefined;
     const app = await clerk({ tools: [refundTool()], script: refunding(80), notify });
     const run = await app.go();
-    await eventually(() => expect(app.logs).toHaveLength(1));
+    await eventually(() => expect(app.logs.filter(({ level }) => level === "warn")).toHaveLength(1));
     down = false;
     await eventually(async () => {
       await app.advance("5s");

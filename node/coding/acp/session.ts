@@ -70,7 +70,12 @@ async function attend(turn: Turn, program: Program, tree: Worktree, prompt: stri
         questions: [question],
       } = connection;
       const problem = await catchUp(question !== undefined && gatekeeper.waitingSince === undefined);
-      if (problem) rt.log("warn", "A snapshot failed, and will be tried again.", { runId, cause: problem });
+      if (problem)
+        rt.log("warn", "A snapshot failed, and will be tried again.", {
+          runId,
+          agent: lease.state.created.agent,
+          cause: problem,
+        });
       const { busy } = lease.state;
       if (busy.calls > 0 && rt.now() - busy.since >= MAX_SILENCE_MS)
         lease.record({ type: "outside.working" });

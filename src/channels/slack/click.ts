@@ -3,6 +3,7 @@ import { decide } from "../../approvals/decide.ts";
 import { linkFor } from "../../approvals/links.ts";
 import { loadApproval } from "../../approvals/view.ts";
 import { describeEnding } from "../../approvals/wording.ts";
+import { parseApprovalId } from "../../run/ids.ts";
 import type { Runtime } from "../../runtime.ts";
 import { SECOND } from "../../util/duration.ts";
 import { Refusal } from "../../util/refusal.ts";
@@ -41,7 +42,11 @@ const REPLY_SIZE = 2000;
 /** Does what a verified click asks, and tells the clicker alone what the card will not. It never rejects. */
 export async function handleClick(rt: Runtime, slack: SlackSettings, clicked: Click): Promise<void> {
   const warn = (message: string, error: unknown): void =>
-    rt.log("warn", message, { approvalId: clicked.approvalId, cause: describeError(error) });
+    rt.log("warn", message, {
+      runId: parseApprovalId(clicked.approvalId)?.runId,
+      approvalId: clicked.approvalId,
+      cause: describeError(error),
+    });
   const reply = await act(rt, slack, clicked).catch((error) => {
     if (error instanceof Refusal) return say(error.message);
     warn("A click in Slack failed.", error);

@@ -82,6 +82,7 @@ export async function mailCode(rt: Runtime, mailer: Mailer, pending: Pending): P
   } catch (error) {
     rt.log("warn", "A code could not be mailed.", {
       runId: approval.runId,
+      agent: approval.agent,
       cause: describeWithout(error, [code]),
     });
     // Nobody gets this ticket, so it allows no guess. An outage must not cost the approver a day.

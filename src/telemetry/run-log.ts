@@ -1,0 +1,32 @@
+import { stringify } from "safe-stable-stringify";
+import { redactJson } from "../boundaries/redact.ts";
+import type { RunRef } from "../run/due.ts";
+import type { Entry } from "../run/entries.ts";
+import type { Scope } from "../run/turn.ts";
+import { LOG_LEVELS, type Log } from "../util/log.ts";
+import { describeError, iso } from "../util/text.ts";
+import { throughHook } from "./hook.ts";
+
+/** For tools and hooks. It never throws: a throw would leave a write's outcome unknown. */
+export function runLog({ rt, runId, agent, secrets }: Scope): Log {
+  const about = { runId, agent: agent.name };
+  const clean = (text: string): string => throughHook(rt.app, secrets.redact(text));
+  return (level, message, fields) => {
+    try {
+      const json = stringify(fields ?? {}, (_key, each) =>
+        each instanceof Error ? describeError(each) : each,
+      );
+      const safe = redactJson(JSON.parse(json ?? "{}"), clean);
+      rt.log(LOG_LEVELS.includes(level) ? level : "info", clean(String(message)), { ...safe, ...about });
+    } catch {
+      rt.log("error", "A log line could not be written.", about);
+    }
+  };
+}
+
+/** Once `last` is stored. A reason can quote content, so these lines have none. */
+export function logPause(log: Log, { runId, agent }: RunRef, last: Entry | undefined): void {
+  if (last?.type === "run.parked")
+    log("info", "A run waits.", { runId, agent, for: last.for, until: iso(last.until) });
+  else if (last?.type === "run.ended") log("info", "A run ended.", { runId, agent, status: last.status });
+}
