@@ -124,7 +124,12 @@ test("the app mounts under a path in someone's own Hono app, links included", as
     agents: [agent({ name: "clerk", instructions: "Help.", model, tools: [send] })],
   });
   const belay = await start(app, {
-    env: { ...SECRETS, BELAY_DATA_DIR: folder.path, BELAY_PUBLIC_URL: "http://localhost/belay" },
+    env: {
+      ...SECRETS,
+      BELAY_DATA_DIR: folder.path,
+      BELAY_LOG_LEVEL: "warn",
+      BELAY_PUBLIC_URL: "http://localhost/belay",
+    },
   });
   onTestFinished(() => belay.close().then(folder.remove));
   const own = new Hono().get("/", (c) => c.text("Home")).all("/belay/*", mount(belay.fetch));
