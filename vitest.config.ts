@@ -8,6 +8,7 @@ export default defineConfig({
     alias: [
       { find: /^belay-agents$/, replacement: source("./src/index.ts") },
       { find: /^belay-agents\/coding$/, replacement: source("./node/coding/index.ts") },
+      { find: /^belay-agents\/client$/, replacement: source("./src/http/client.ts") },
       { find: /^belay-agents\/mcp$/, replacement: source("./src/builtins/mcp/index.ts") },
       { find: /^belay-agents\/mcp\/stdio$/, replacement: source("./node/mcp-stdio.ts") },
       { find: /^belay-agents\/node$/, replacement: source("./node/index.ts") },

@@ -2,6 +2,7 @@ import type { GetStepTools, Inngest, InngestFunction } from "inngest";
 import { z } from "zod";
 import { deliverNotice } from "../src/channels/deliver.ts";
 import type { Agent } from "../src/definitions/job.ts";
+import { keepHouse } from "../src/operate/housekeeping.ts";
 import type { RunRef } from "../src/run/due.ts";
 import { type Receipt, takeStep, type Woken } from "../src/run/step.ts";
 import { sweep } from "../src/run/sweep.ts";
@@ -124,8 +125,13 @@ export function createFunctions(
       },
       ({ event }) => deliverNotice(rt, noticeRef.parse(event.data).noticeId),
     ),
-    inngest.createFunction({ id: functionIds.sweep, triggers: [{ cron: SWEEP_CRON }], retries: 1 }, () =>
-      sweep(rt),
+    inngest.createFunction(
+      { id: functionIds.sweep, triggers: [{ cron: SWEEP_CRON }], retries: 1 },
+      async () => {
+        const woken = await sweep(rt);
+        await keepHouse(rt);
+        return woken;
+      },
     ),
   ];
 }

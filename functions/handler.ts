@@ -18,7 +18,7 @@ import { eventFor } from "./events.ts";
 import { createFunctions } from "./functions.ts";
 
 export interface HandlerOptions
-  extends Omit<Services, "signal" | "publish" | "secret" | "publicUrl" | "slack"> {
+  extends Omit<Services, "signal" | "publish" | "sync" | "secret" | "publicUrl" | "slack"> {
   env: Env;
   settings: Settings;
   /** A real Inngest, or the embedded driver. */
@@ -68,10 +68,11 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     }
   }
 
-  const runtime = createRuntime(app, env, {
+  const runtime: Runtime = createRuntime(app, env, {
     ...services,
     signal: (signals) => send(signals.map((each) => eventFor(app, each))),
     publish: (event) => send([event]),
+    sync: () => sync().then(beginSchedules),
     secret: settings.secret,
     publicUrl: settings.publicUrl,
     slack: settings.slack,
@@ -103,11 +104,6 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
 
   const underWay = new Set<Promise<unknown>>();
   const hono = routes(runtime, settings.apiToken);
-  hono.post("/v1/sync", async (c) => {
-    await sync();
-    await beginSchedules();
-    return c.json({ ok: true });
-  });
   hono.all("/api/inngest", limitBody(REQUEST_LIMIT_MB), async (c) => {
     const unsigned = new Refusal("unauthorized", "Only Inngest can call this, with a signed request.");
     if (!(dev ? isFromThisMachine(c.req.raw) : c.req.header("x-inngest-signature"))) throw unsigned;

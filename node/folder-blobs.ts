@@ -32,6 +32,7 @@ export function folderBlobs(dir: string): Blobs {
       atPath(key, async (path) => {
         await unlink(path).catch(nullIfMissing);
       }),
+    deleteFolder: (folder) => atPath(folder, (path) => rm(path, { recursive: true, force: true })),
   };
 }
 

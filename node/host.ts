@@ -2,9 +2,10 @@ import pLimit from "p-limit";
 import { type Driver, embeddedDriver } from "../functions/embedded.ts";
 import { createHandler, type Handler, type HandlerOptions } from "../functions/handler.ts";
 import type { App } from "../src/definitions/app.ts";
+import { keepHouse } from "../src/operate/housekeeping.ts";
 import { recoverAfterRestart } from "../src/run/recover.ts";
 import { sweep } from "../src/run/sweep.ts";
-import { SECOND } from "../src/util/duration.ts";
+import { MINUTE, SECOND } from "../src/util/duration.ts";
 import { describeError } from "../src/util/text.ts";
 
 const SWEEP_EVERY_MS = 2 * SECOND;
@@ -18,6 +19,8 @@ export interface Host {
   driver?: Driver;
   /** Sweeps now, once the sweep that is under way is over. Rejects if it fails. */
   sweep(): Promise<number>;
+  /** Likewise for retention and the archive. */
+  keepHouse(): Promise<void>;
   /** Lets the steps that are under way finish, then closes the store. */
   close(): Promise<void>;
 }
@@ -56,13 +59,18 @@ export async function startHost(
     await sweepInTurn();
   });
 
+  const alone = pLimit(1);
+  const tidy = (): Promise<void> => alone(() => keepHouse(handler.runtime));
+  const stopTidying = repeat(MINUTE, log, tidy);
+
   return {
     handler,
+    keepHouse: tidy,
     driver,
     sweep: sweepInTurn,
     async close() {
       driver?.stop();
-      await Promise.all([stopSweeping(), handler.drain()]);
+      await Promise.all([stopSweeping(), stopTidying(), handler.drain()]);
       await store.close();
     },
   };

@@ -6,6 +6,8 @@ import type { App } from "./definitions/app.ts";
 import { type ConnectedModel, type ReadyAgent, readyAgent } from "./definitions/ready-agent.ts";
 import type { Env } from "./definitions/setup-error.ts";
 import type { Tool } from "./definitions/tool.ts";
+import { type PageCache, pageCache } from "./records/archive.ts";
+import { redactRecord } from "./records/redaction.ts";
 import { type JournalCache, journalCache } from "./run/journal.ts";
 import type { Call } from "./run/state.ts";
 import type { Scope } from "./run/turn.ts";
@@ -19,6 +21,7 @@ import type { Cron } from "./triggers/schedules/cron.ts";
 import type { SchedulerMemory } from "./triggers/schedules/scheduler.ts";
 import type { Webhook } from "./triggers/webhook.ts";
 import type { Log } from "./util/log.ts";
+import { Refusal } from "./util/refusal.ts";
 
 /** Asks for a run or the schedules to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
 export type Signal =
@@ -34,6 +37,8 @@ export interface Services {
   signal(signals: Signal[]): Promise<boolean>;
   /** Sends an event for the user's own Inngest functions. It resolves as `signal` does. */
   publish?(event: { name: string; id: string; data: object }): Promise<boolean>;
+  /** Tells the engine of the app's functions, and begins its schedules. */
+  sync?(): Promise<void>;
   now(): number;
   log: Log;
   notify?: Notify;
@@ -65,6 +70,7 @@ export interface Runtime extends Services {
   schedules: Map<string, Listener<Cron<unknown>>[]>;
   events: Map<string, Listener<EventTrigger<unknown>>[]>;
   journals: JournalCache;
+  pages: PageCache;
   /** The workflow runs that this process is taking a step of, and whether each has been woken since. */
   stepping: Map<string, boolean>;
   schedulerMemory: SchedulerMemory;
@@ -77,10 +83,11 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
     Object.values(agent.secrets).filter((each) => typeof each === "string"),
   );
   const redact = redactor([...secrets, ...platformSecrets(env), ...headerSecrets(services.telemetry)]);
+  const forLog: Redact = (text) => redactRecord({ app, log: services.log }, redact(text));
   const rt: Runtime = {
     ...services,
     log: (level, message, fields) =>
-      services.log(level, redact(message), fields && redactJson(fields, redact)),
+      services.log(level, forLog(message), fields && { ...redactJson(fields, forLog), runId: fields.runId }),
     redact,
     app,
     agents: new Map(agents.map((agent) => [agent.name, agent])),
@@ -89,9 +96,16 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
     events: listenersByName("event", agents),
     journals: journalCache(services.inWorker),
     stepping: new Map(),
+    pages: pageCache(services.inWorker),
     schedulerMemory: { lookAt: 0, startedAt: services.now() },
     recordMemory: { written: 0, minute: 0, unverified: new Map() },
   };
   checkReachable(rt);
   return rt;
+}
+
+export function agentNamed({ agents }: Runtime, name: string): ReadyAgent {
+  const agent = agents.get(name);
+  if (agent) return agent;
+  throw new Refusal("not_found", `There is no such agent. The agents are: ${[...agents.keys()].join(", ")}.`);
 }

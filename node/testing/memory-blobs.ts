@@ -9,6 +9,9 @@ export function memoryBlobs(): Blobs {
     async get(key, range) {
       return blobs.get(key)?.slice(range?.offset, range && range.offset + range.length) ?? null;
     },
+    async deleteFolder(folder) {
+      for (const key of blobs.keys()) if (key.startsWith(`${folder}/`)) blobs.delete(key);
+    },
     async delete(key) {
       blobs.delete(key);
     },

@@ -78,7 +78,7 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
     { ...env, BELAY_API_TOKEN: crypto.randomUUID(), BELAY_SECRET: crypto.randomUUID() },
     URL_BASE,
   );
-  const { handler, driver, sweep, close } = await startHost(app, {
+  const { handler, driver, sweep, keepHouse, close } = await startHost(app, {
     env,
     settings,
     store: sqliteStore(":memory:", { now }),
@@ -133,6 +133,7 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
     async advance(by) {
       offset += duration.parse(by);
       await sweep();
+      await keepHouse();
     },
     api,
     fetch,

@@ -2,9 +2,10 @@ import { z } from "zod";
 import { checkAllowed, checkInput, fix, isBarred, ruleFor } from "../calls/gate.ts";
 import { cardRefresh } from "../channels/routes.ts";
 import { options } from "../definitions/check.ts";
-import { OPERATOR } from "../people/identity.ts";
+import { identify, OPERATOR, samePerson } from "../people/identity.ts";
 import { arrivalEffects, commitIf } from "../run/arrivals.ts";
 import { decision, type EntryOf } from "../run/entries.ts";
+import { reviewMs } from "../run/entry-parts.ts";
 import { redactorFor, scopeOf } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
@@ -20,6 +21,7 @@ export const decisionRequest = options({
   digest: z.string("give the digest of the approval that you looked at."),
   input: z.unknown().optional(),
   except: z.array(z.string()).optional(),
+  reviewMs: reviewMs.optional(),
   note: z.string().max(4000).optional(),
   answer: z.string().trim().min(1).max(20_000).optional(),
 });
@@ -45,11 +47,13 @@ const MAX_ATTEMPTS = 50;
 export async function decide(
   rt: Runtime,
   id: string,
-  by: string,
+  who: string | { token: string },
   request: DecisionRequest,
 ): Promise<Decided> {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const open = await findOpenApproval(rt, id);
+    const token = typeof who === "string" ? undefined : who.token;
+    const by = typeof who === "string" ? who : voterFor(rt, open, who.token, request);
     checkDecision(rt, open, by, request);
     const edit = request.input === undefined ? undefined : await judgeEdit(rt, open, by, request.input);
     const { run, approval } = open;
@@ -70,6 +74,8 @@ export async function decide(
         type: "approval.decided",
         id,
         by,
+        token: token === by ? undefined : token,
+        reviewMs: request.reviewMs,
         decision,
         note,
         answer,
@@ -84,6 +90,22 @@ export async function decide(
     return { id, runId, decision, status: enough ? "decided" : "needs_others" };
   }
   throw new Refusal("unavailable", "The run is changing too fast to record this. Try again.");
+}
+
+/** A token that is named after an approver votes as them, and any other as the operator. */
+function voterFor(
+  { app }: Runtime,
+  { run, approval }: OpenApproval,
+  token: string,
+  { decision }: DecisionRequest,
+): string {
+  if (token === OPERATOR || mayDecide(app, approval, token)) return token;
+  const hasAsked = run.state.requesters.some((each) =>
+    samePerson(each, identify(app.people, { name: token })),
+  );
+  if (approval.notRequester && hasAsked && decision !== "deny")
+    throw new Refusal("forbidden", "You asked for this run, so someone else must decide.");
+  return OPERATOR;
 }
 
 function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: DecisionRequest): void {
@@ -112,7 +134,10 @@ function checkDecision(rt: Runtime, open: OpenApproval, by: string, request: Dec
   }
   // The operator can cancel the whole run, so may also deny a part of it.
   if (!mayDecide(rt.app, open.approval, by) && !(by === OPERATOR && request.decision === "deny")) {
-    throw new Refusal("forbidden", `Only ${approvers.join(", ")} can decide this, through their own link.`);
+    throw new Refusal(
+      "forbidden",
+      `Only ${approvers.join(", ")} can decide this, through their own link or token.`,
+    );
   }
 }
 

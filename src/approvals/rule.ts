@@ -43,6 +43,7 @@ export type ApprovalRule =
 export const terms = z.object({
   approvers: z.array(z.string()),
   quorum: z.number(),
+  notRequester: z.boolean().optional(),
   expiresAt: z.number(),
   remindAt: z.number().optional(),
   escalation: z.object({ at: z.number(), approvers: z.array(z.string()) }).optional(),
@@ -106,6 +107,7 @@ export function readRule(given: unknown, { app, now, requesters = [] }: Circumst
   return {
     approvers: first.map(votingName),
     quorum: rule.quorum,
+    notRequester: rule.notRequester || undefined,
     expiresAt: Math.min(latest, now + lasts),
     remindAt: rule.remindAfter && now + rule.remindAfter,
     escalation:

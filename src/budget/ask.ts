@@ -1,7 +1,7 @@
 import { requestApproval, termsOf, waitFor } from "../approvals/request.ts";
 import type { Terms } from "../approvals/rule.ts";
 import type { RunLimit } from "../run/entries.ts";
-import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
+import { LOOK, type Move, type Turn } from "../run/turn.ts";
 import { digestOf } from "../util/hash.ts";
 import { describeError } from "../util/text.ts";
 import type { Lane } from "../workflows/state.ts";
@@ -41,6 +41,7 @@ export function atLimit(turn: Turn, limit: RunLimit, reason: string): Move {
   const { budgetAsk, created, outage } = lease.state;
   const { used } = laneOf(turn);
   const why = outage ? `${reason} The last model call failed: ${outage.cause}` : reason;
+  const stop = (reason: string): Move => ({ to: "end", ending: { status: "stopped", reason, limit } });
   if (budgetAsk?.closed) return stop(`${why} ${budgetAsk.closed.by} denied it more.`);
   if (budgetAsk && rt.now() >= budgetAsk.expiresAt) return stop(`${why} Nobody granted it more in time.`);
   if (budgetAsk) return { to: "park", wait: waitFor(turn, budgetAsk) };

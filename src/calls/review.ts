@@ -7,6 +7,7 @@ import { awaitChild } from "../children/family.ts";
 import { SetupError } from "../definitions/setup-error.ts";
 import { changesWorld } from "../definitions/tool.ts";
 import type { NewEntry, Outcome, Wait } from "../run/entries.ts";
+import { writeKey } from "../run/fold-continued.ts";
 import type { Call } from "../run/state.ts";
 import { RunEnds, type Turn } from "../run/turn.ts";
 import { HOUR } from "../util/duration.ts";
@@ -150,6 +151,8 @@ async function passGate(turn: Turn, call: Call, ahead: Ahead): Promise<Standing 
   const checked = await checkArguments(turn, call);
   const judged = isBarred(checked) ? checked : await checkAllowed(turn, checked);
   if (isBarred(judged)) return notDoneEntry(call, judged.outcome, judged.text);
+  if (turn.state.doneBefore?.has(writeKey({ tool: call.tool, input: judged.input })))
+    return notDoneEntry(call, "skipped", "Not run: exactly this was done before the run was continued.");
   if (
     turn.agent.mode === "suggest" &&
     changesWorld(judged.tool.effect) &&

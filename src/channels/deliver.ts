@@ -9,6 +9,7 @@ import type { Change, Check } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
 import { exportSpans } from "../telemetry/export.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../util/duration.ts";
+import { Refusal } from "../util/refusal.ts";
 import { describeError, iso } from "../util/text.ts";
 import { backoff, jitter, withTimeout } from "../util/time.ts";
 import { type Outgoing, TryLater } from "./channel.ts";
@@ -83,6 +84,8 @@ async function attempt(
     );
     return undefined;
   } catch (error) {
+    // Its run has been erased.
+    if (error instanceof Refusal && error.code === "not_found") return undefined;
     const now = rt.now();
     const via = "route" in job ? job.route.via : "slack";
     const cause = describeError(error).replace(LINK_SIGNATURE, "…");
@@ -148,7 +151,11 @@ async function prepare(
   job: Exclude<Job, { kind: "cards" }>,
 ): Promise<Outgoing | undefined> {
   if (job.kind === "alert") return { kind: "alert", id, text: job.text };
-  if (job.kind === "report") return { kind: "report", id, run: await getRun(rt, job.runId) };
+  if (job.kind === "report") {
+    const run = await getRun(rt, job.runId);
+    // One that has been continued reports when it ends again.
+    return run.endedAt ? { kind: "report", id, run } : undefined;
+  }
   const { approvalId, occasion, route } = job;
   const { approval, review } = await loadApproval(rt, approvalId);
   if (review.closed) return undefined;

@@ -3,6 +3,7 @@ import { finishedEntry } from "../calls/finish.ts";
 import { checkArguments, isBarred } from "../calls/gate.ts";
 import { resultText } from "../calls/result.ts";
 import { describeCall } from "../records/action.ts";
+import { effortOf } from "../records/effort.ts";
 import { type Report, reportOf } from "../records/report.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { Changes } from "../run/changes.ts";
@@ -94,6 +95,7 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     reason,
     emptied,
     used,
+    effort: effortOf(state),
     report: { done, uncertain, proposed, needsYou },
     changes: { marks: state.marks, files },
     began: hashesAtStart(state, files),

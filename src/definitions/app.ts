@@ -2,8 +2,10 @@ import { z } from "zod";
 import { readRule } from "../approvals/rule.ts";
 import type { Notify } from "../channels/notify.ts";
 import { OPERATOR, type Person, person, samePerson } from "../people/identity.ts";
+import { type Token, type Tokens, tokenOptions } from "../people/tokens.ts";
 import { triggersOf } from "../triggers/listeners.ts";
 import { checkSharedHooks } from "../triggers/webhook.ts";
+import { type Duration, duration } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { checkOptions, checkUnique, fn, madeBy, name, options } from "./check.ts";
 import type { Agent } from "./job.ts";
@@ -26,6 +28,14 @@ export interface AppOptions {
   alerts?: Alerts;
   /** A channel of your own for approval links and alerts. If it throws, it is called again later. */
   notify?: Notify;
+  /** Tokens beside BELAY_API_TOKEN, by their holders' names. One that is named after a person decides as them. */
+  tokens?: Record<string, Token>;
+  /** How long a run is kept after its end. 90 days by default, and for ever with `false`. */
+  retention?: Duration | false;
+  /** Takes from a text what must not be kept: it is applied to finished runs' records, logs and telemetry. */
+  redact?: (text: string) => string;
+  /** What people's time costs, and how long a review counts for where it can't be timed: a minute by default. */
+  review?: { usdPerHour?: number; assumed?: Duration };
 }
 
 export interface App {
@@ -36,6 +46,10 @@ export interface App {
   people: Record<string, Person>;
   alerts: Alerts;
   notify?: Notify;
+  tokens: Tokens;
+  retention: number | false;
+  redact?: (text: string) => string;
+  review: { usdPerHour?: number; assumed: number };
 }
 
 const appOptions = options({
@@ -45,6 +59,14 @@ const appOptions = options({
   people: z.record(name, person).default({}),
   alerts: options({ email: z.email().optional(), slack: z.string().min(1).optional() }).default({}),
   notify: fn<Notify>().optional(),
+  tokens: tokenOptions,
+  retention: z
+    .union([z.literal(false), duration], 'give a duration of up to "365d", or false.')
+    .prefault("90d"),
+  redact: fn<(text: string) => string>().optional(),
+  review: options({ usdPerHour: z.number().min(0).optional(), assumed: duration.prefault("1m") }).prefault(
+    {},
+  ),
 })
   .transform(({ agents, workflows, ...rest }) => ({ ...rest, agents: [...agents, ...workflows] }))
   .refine(({ agents }) => agents.length > 0, {

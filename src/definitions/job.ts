@@ -24,6 +24,8 @@ export interface JobOptions<Context, ContextInput> {
   budget?: BudgetOptions<NoInfer<Context>>;
   /** Where a run's result goes when it ends. */
   reportTo?: ReportTo<NoInfer<Context>>;
+  /** With "person", a job whose checks pass counts as accepted only once a person says so. */
+  accept?: "checks" | "person";
   /** How many of its runs work at once. The others queue; waiting runs do not count. */
   concurrency?: number;
   /** At most `runs` start in each `per`. The others queue. */
@@ -45,6 +47,7 @@ export interface Agent<Output = unknown> extends Harness {
   context: z.ZodType;
   budget: Budget;
   definitionOfDone?: Definition;
+  accept: "checks" | "person";
   reportTo?: z.infer<typeof reportTo>;
   concurrency?: number;
   throttle?: { runs: number; per: number };
@@ -63,6 +66,7 @@ export const jobOptions = {
   context: zodSchema.optional(),
   budget,
   reportTo: reportTo.optional(),
+  accept: z.enum(["checks", "person"]).default("checks"),
   concurrency: z.int().min(1).optional(),
   throttle: options({
     runs: z.int().min(1),

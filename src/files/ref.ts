@@ -12,9 +12,8 @@ export const fileRef = z.object({
 });
 export type FileRef = z.infer<typeof fileRef>;
 
-export interface FileInfo extends Omit<FileRef, "key" | "pages" | "exclusive"> {
-  path: string;
-}
+export const fileInfo = fileRef.pick({ sha256: true, bytes: true, type: true }).extend({ path: z.string() });
+export type FileInfo = z.infer<typeof fileInfo>;
 
 export const infoOf = (path: string, { sha256, bytes, type }: FileRef): FileInfo => ({
   path,

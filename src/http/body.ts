@@ -27,5 +27,9 @@ export function checkRequest<T>(schema: z.ZodType<T>, given: unknown): T {
 
 /** Reads JSON whatever the Content-Type says: `curl -d` calls everything a form. */
 export async function readJson<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  return checkRequest(schema, bodyJson(bodyText(await c.req.arrayBuffer())));
+  const text = bodyText(await c.req.arrayBuffer());
+  return checkRequest(
+    schema,
+    text.trim() || !schema.safeParse(undefined).success ? bodyJson(text) : undefined,
+  );
 }

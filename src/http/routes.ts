@@ -2,10 +2,9 @@ import { type Context, Hono } from "hono";
 import type { Runtime } from "../runtime.ts";
 import { StorageError } from "../storage/store.ts";
 import { hookRoutes } from "../triggers/routes.ts";
-import { sameSecret } from "../util/hash.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError } from "../util/text.ts";
-import { apiRoutes } from "./api.ts";
+import { apiRoutes } from "./api/index.ts";
 import { reviewRoutes } from "./review/routes.ts";
 import { slackRoutes } from "./slack.ts";
 
@@ -20,13 +19,7 @@ export function routes(rt: Runtime, apiToken: string): Hono {
 
   app.route("/hooks", hookRoutes(rt));
 
-  app.use("/v1/*", (c, next) => {
-    const [, given = ""] = /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "") ?? [];
-    if (sameSecret(apiToken, given)) return next();
-    c.header("www-authenticate", "Bearer");
-    throw new Refusal("unauthorized", "Send the API token: Authorization: Bearer <BELAY_API_TOKEN>.");
-  });
-  app.route("/v1", apiRoutes(rt));
+  app.route("/v1", apiRoutes(rt, apiToken));
   app.route("/approve", reviewRoutes(rt));
   app.route("/slack", slackRoutes(rt));
 

@@ -31,6 +31,6 @@ export function followTimeline(watcher: Watcher): (entry: Entry) => void {
       // As in the fold, any entry ends a wait.
       sheet.close(WAIT, "ok");
       for (const add of [addRunEntry, addModelEntry, addCallEntry, addOutsideEntry]) add(sheet, entry);
-    } else if (created && String(entry.type) === "run.continued") beginRun(sheet, created);
+    } else if (created && entry.type === "run.continued") beginRun(sheet, created);
   };
 }

@@ -1,56 +1,80 @@
+import { z } from "zod";
 import { fromNanos } from "../budget/money.ts";
-import type { Ending, Wait } from "../run/entries.ts";
+import { type Ending, runLimits, wait } from "../run/entries.ts";
 import type { RunState } from "../run/state.ts";
-import type { Trigger } from "../triggers/trigger.ts";
+import { trigger } from "../triggers/trigger.ts";
 import { iso } from "../util/text.ts";
+import { acceptance, acceptanceOf } from "./acceptance.ts";
 import { type Report, reportOf } from "./report.ts";
 
-export type RunStatus = "queued" | "running" | "waiting" | Ending["status"];
+export const runStatus = z.enum([
+  "queued",
+  "running",
+  "waiting",
+  "succeeded",
+  "failed",
+  "stopped",
+  "cancelled",
+]);
+export type RunStatus = z.infer<typeof runStatus>;
 
 /** A run as the API shows it. */
-export interface RunView {
-  id: string;
-  agent: string;
-  status: RunStatus;
-  /** The model's answer: text, or JSON that fits the agent's `output`. */
-  output: unknown;
-  /** Why the run failed or was stopped. */
-  reason: string | null;
-  waiting: { for: Wait["for"]; reason: string; until: string } | null;
-  usage: {
-    /** Null if the model's price is unknown. */
-    usd: number | null;
-    /** Whether `usd` holds the worst case of a call whose usage was never reported. */
-    estimated: boolean;
-    turns: number;
-    toolCalls: number;
-    inputTokens: number;
-    outputTokens: number;
-    workMs: number;
-  };
-  report: Report;
-  /** What its capabilities show, such as `plan`. */
-  shown: Record<string, unknown>;
-  children: { id: string; role: string; status: RunStatus }[];
-  /** How many files it has. */
-  artifacts: number;
-  trigger: Trigger;
-  createdAt: string;
-  endedAt: string | null;
-}
+export const runView = z.object({
+  id: z.string(),
+  agent: z.string(),
+  status: runStatus,
+  output: z
+    .unknown()
+    .describe("Text, or JSON that fits the agent's `output`. Null unless the run succeeded."),
+  reason: z.string().nullable().describe("Why the run failed or was stopped."),
+  waiting: wait.extend({ until: z.string() }).nullable(),
+  usage: z.object({
+    usd: z.number().nullable().describe("Null if the model's price is unknown."),
+    estimated: z
+      .boolean()
+      .describe("Whether `usd` holds the worst case of a call whose usage was never reported."),
+    turns: z.number(),
+    toolCalls: z.number(),
+    inputTokens: z.number(),
+    outputTokens: z.number(),
+    workMs: z.number(),
+  }),
+  budget: runLimits.describe(
+    "As it was at the start, with what people have granted. Time is in milliseconds.",
+  ),
+  report: z.custom<Report>(),
+  acceptance: acceptance.nullable(),
+  shown: z.record(z.string(), z.unknown()).describe("What its capabilities show, such as `plan`."),
+  children: z.array(z.object({ id: z.string(), role: z.string(), status: runStatus })),
+  artifacts: z.number().describe("How many files it has."),
+  trigger,
+  context: z.unknown(),
+  thread: z.string().optional().describe("A digest of its thread's key."),
+  startedBy: z.string().optional().describe("The token that started it."),
+  dismissed: z.boolean(),
+  createdAt: z.string(),
+  endedAt: z.string().nullable(),
+});
+export type RunView = z.infer<typeof runView>;
+
+export const statusOf = ({ ended, parked, begun }: RunState): RunStatus =>
+  ended?.status ?? (parked ? "waiting" : begun ? "running" : "queued");
 
 export function viewOf(state: RunState): RunView {
-  const { created, ended, parked } = state;
+  const { created, ended, parked, granted } = state;
   const { nanos, ...used } = state.used;
+  const limit = (name: keyof typeof granted): number => created.budget[name] + granted[name];
   return {
     id: created.runId,
     agent: created.agent,
-    status: ended?.status ?? (parked ? "waiting" : state.begun ? "running" : "queued"),
+    status: statusOf(state),
     output: outputOf(ended),
     reason: ended?.reason ?? null,
     waiting: parked ? { for: parked.for, reason: parked.reason, until: iso(parked.until) } : null,
     usage: { usd: nanos === null ? null : fromNanos(nanos), ...used },
+    budget: { usd: limit("usd"), turns: limit("turns"), toolCalls: limit("toolCalls"), time: limit("time") },
     report: reportOf(state),
+    acceptance: acceptanceOf(state) ?? null,
     shown: shownOf(state),
     children: state.children.map(({ runId, role, ended }) => ({
       id: runId,
@@ -59,6 +83,10 @@ export function viewOf(state: RunState): RunView {
     })),
     artifacts: state.files.size,
     trigger: created.trigger,
+    context: created.context,
+    thread: created.thread,
+    startedBy: "by" in created.trigger ? created.trigger.by : undefined,
+    dismissed: state.dismissed,
     createdAt: iso(created.at),
     endedAt: ended ? iso(ended.at) : null,
   };

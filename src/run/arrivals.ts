@@ -6,7 +6,6 @@ import { dueAt, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, parseEntry, stamp } from "./entries.ts";
 import { isRunId } from "./ids.ts";
 import type { Effects } from "./lease.ts";
-import { noSuchRun } from "./load.ts";
 
 /** What a commit must change, and then signal, for an arrival to reach its run. */
 export function arrivalEffects(rt: Runtime, { runId, agent }: RunRef, arrival: Arrival): Effects {
@@ -30,16 +29,16 @@ export async function commitIf(rt: Runtime, check: Check, ...effects: Effects[])
 
 /**
  * For an arrival that is right in any state of an open run. It does not check the journal's length, so a
- * busy worker can't keep it out. Resolves to false if the run has ended.
+ * busy worker can't keep it out. Resolves to false if the run has ended, or there is none.
  */
 export async function appendArrival(rt: Runtime, runId: string, arrival: Arrival): Promise<boolean> {
-  if (!isRunId(runId)) throw noSuchRun();
+  if (!isRunId(runId)) return false;
   const { values, lists } = await rt.store.read({
-    values: [keys.summary(runId)],
+    values: [keys.closed(runId)],
     lists: [{ key: keys.journal(runId), from: 0, limit: 1 }],
   });
   if (values[0]) return false;
   const [first] = (lists[0]?.items ?? []).map(parseEntry);
-  if (first?.type !== "run.created") throw noSuchRun();
-  return commitIf(rt, { is: "absent", key: keys.summary(runId) }, arrivalEffects(rt, first, arrival));
+  if (first?.type !== "run.created") return false;
+  return commitIf(rt, { is: "absent", key: keys.closed(runId) }, arrivalEffects(rt, first, arrival));
 }

@@ -1,15 +1,16 @@
 import { identify } from "../people/identity.ts";
+import { listRun, rowChanges } from "../records/row.ts";
 import type { ReadyAgent, Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
-import { holdThread, readThread } from "../threads/thread.ts";
+import { holdThread, readThread, threadKey } from "../threads/thread.ts";
 import { DAY } from "../util/duration.ts";
-import { shortDigest } from "../util/hash.ts";
 import { arrivalEffects } from "./arrivals.ts";
 import { addMarks } from "./changes.ts";
 import { dueAt, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, type EntryOf, stamp } from "./entries.ts";
+import { fold } from "./fold.ts";
 import { isRunId, newRunId } from "./ids.ts";
 import type { Effects } from "./lease.ts";
 import { bring, checkContext, type Occurrence } from "./occurrence.ts";
@@ -127,8 +128,6 @@ export async function cancelThread(
   }
 }
 
-const threadKey = (agent: ReadyAgent, thread: string): string => shortDigest([agent.name, thread]);
-
 /** Resolves to nothing if one of `checks` failed. */
 export async function commitOnce(
   rt: Runtime,
@@ -156,23 +155,35 @@ export async function commitOnce(
 /** What a commit must change, and then signal, for a run to exist. */
 export function creationEffects(
   rt: Runtime,
-  created: Omit<EntryOf<"run.created">, "v" | "at" | "type">,
+  created: Omit<EntryOf<"run.created">, "v" | "at" | "type" | "budget">,
   arrivals: Arrival[] = [],
 ): Effects {
   const now = rt.now();
   const { runId, agent, thread } = created;
   const inRole = created.parent?.role !== undefined;
-  const { definitionOfDone, code } = (inRole ? undefined : rt.agents.get(agent)) ?? {};
-  const checks = definitionOfDone?.checks.map(({ name }) => name);
-  const items = [{ type: "run.created", ...created, checks, code } as const, ...arrivals].map((entry) =>
-    JSON.stringify(stamp(entry, now)),
+  const own = rt.agents.get(agent);
+  const { definitionOfDone, code, accept } = (inRole ? undefined : own) ?? {};
+  const { usd = 0, turns = 0, toolCalls = 0, time = 0 } = { ...own?.budget, ...created.parent?.grant };
+  const first = stamp(
+    {
+      type: "run.created",
+      ...created,
+      budget: { usd, turns, toolCalls, time },
+      accept: accept === "person" ? accept : undefined,
+      checks: definitionOfDone?.checks.map(({ name }) => name),
+      code,
+    },
+    now,
+  );
+  const items = [first, ...arrivals.map((arrival) => stamp(arrival, now))].map((entry) =>
+    JSON.stringify(entry),
   );
   // A throttle has counted its parent already.
   const wake: Signal = { kind: "run", runId, agent, first: !inRole, dedupeId: firstWakeId(runId, now) };
   return {
     changes: [
       { op: "append", key: keys.journal(runId), items },
-      { op: "insert", key: keys.runs, member: runId },
+      ...(created.parent ? [] : [listRun(runId), ...rowChanges(rt, fold([first]))]),
       dueAt(created, now + WAKE_PATIENCE_MS),
       ...(thread ? [holdThread(thread, runId)] : []),
     ],

@@ -40,9 +40,16 @@ const closing = z.enum([
 ]);
 export type Closing = z.infer<typeof closing>;
 
+export const runLimits = z.object({
+  usd: z.number(),
+  turns: z.number(),
+  toolCalls: z.number(),
+  time: z.number(),
+});
+
 /** The input of an approval of more budget. Time is in milliseconds. */
 export const moreBudget = z.object({
-  limit: z.enum(["usd", "turns", "toolCalls", "time"]),
+  limit: runLimits.keyof(),
   used: z.number(),
   more: z.number(),
   reason: z.string(),
@@ -80,11 +87,20 @@ const used = z.object({
 });
 export type Used = z.infer<typeof used>;
 
+/** What people have put into a run. `unplanned` counts all that they were asked but approvals of calls. */
+const effort = z.object({
+  reviewMs: z.number(),
+  untimedReviews: z.number(),
+  waitMs: z.number(),
+  unplanned: z.number(),
+});
+export type Effort = z.infer<typeof effort>;
+
 /** One of the calls that a single decision covers. */
 const row = fixed.extend({ call: z.string(), item: z.string(), preview: preview.optional() });
 export type Row = z.infer<typeof row>;
 
-const wait = z.object({
+export const wait = z.object({
   for: z.enum(["approval", "outcome", "retry", "model", "budget", "child", "sleep", "event", "code"]),
   reason: z.string(),
   until: z.number(),
@@ -99,6 +115,8 @@ const ending = z.object({
   reason: z.string().optional(),
   /** What a run that failed as blocked did not have. */
   lacking: z.string().optional(),
+  /** The limit that stopped it. */
+  limit: runLimits.keyof().optional(),
   /** The workflow run whose money ran out, and its limit at the time. With `final`, this run can't be begun again. */
   emptied: z.object({ runId: z.string(), usd: z.number(), final: z.boolean().optional() }).optional(),
 });
@@ -106,14 +124,17 @@ export type Ending = z.infer<typeof ending>;
 
 /** Arrivals come from outside, at any time. Every other entry is written under the run's lease. */
 const arrival = z.discriminatedUnion("type", [
-  entry("message.received", { text: z.string() }),
+  entry("message.received", { text: z.string(), by: z.string() }),
   /** A further event of the run's thread. */
   entry("event.received", { ...occurrence, from: identity.optional() }),
   /** `gently` is a parent that no longer needs the run. It still waits to learn of an unknown outcome. */
-  entry("cancel.requested", { gently: z.boolean().optional() }),
+  entry("cancel.requested", { gently: z.boolean().optional(), by: z.string().optional() }),
   entry("approval.decided", {
     id: z.string(),
     by: z.string(),
+    /** The token that it came with, where that is not `by`'s own. */
+    token: z.string().optional(),
+    reviewMs: z.number().optional(),
     decision,
     note: z.string().optional(),
     answer: z.string().optional(),
@@ -126,6 +147,7 @@ const arrival = z.discriminatedUnion("type", [
     runId: z.string(),
     ...ending.shape,
     used,
+    effort,
     report: actions.extend({ needsYou: z.array(need) }),
     changes,
     /** The hash that each exclusive file among its changes had when it began, or null if there was none. */
@@ -147,6 +169,8 @@ const journalEntry = z.discriminatedUnion("type", [
     agent: z.string(),
     ...occurrence,
     requester: identity.optional(),
+    budget: runLimits,
+    accept: z.literal("person").optional(),
     /** The names of the agent's checks. */
     checks: z.array(z.string()).optional(),
     /** For a workflow's run: a digest of its code. */
@@ -177,7 +201,22 @@ const journalEntry = z.discriminatedUnion("type", [
   }),
   entry("thread.recalled", { text: z.string() }),
   entry("run.parked", wait.shape),
-  entry("run.ended", ending.shape),
+  /** `redacted` is set as the trace is sealed, if the app's `redact` has changed any of it. */
+  entry("run.ended", { ...ending.shape, redacted: z.boolean().optional() }),
+  /** These three follow an end. */
+  entry("run.continued", {
+    by: z.string(),
+    note: z.string().optional(),
+    more: runLimits.partial(),
+    outcomes: z.record(z.string(), z.enum(["happened", "not_happened"])),
+  }),
+  entry("job.marked", {
+    by: z.string(),
+    accepted: z.boolean(),
+    note: z.string().optional(),
+    reviewMs: z.number().optional(),
+  }),
+  entry("job.dismissed", { by: z.string() }),
   entry("worker.lost", { cause: z.string() }),
   /** A digest of the needs that its parent knows of. */
   entry("parent.told", { needs: z.string() }),

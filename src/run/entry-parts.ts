@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { fileRef } from "../files/ref.ts";
 
+import { MINUTE } from "../util/duration.ts";
+
 export const FORMAT_VERSION = 1;
 
 export const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
@@ -12,6 +14,12 @@ export const content = z.object({
   stored: z.object({ key: z.string(), bytes: z.number() }).optional(),
 });
 export type Content = z.infer<typeof content>;
+
+/** How long a person looked before deciding. A tab that was left open counts for half an hour. */
+export const reviewMs = z
+  .number()
+  .min(0)
+  .transform((ms) => Math.min(Math.round(ms), 30 * MINUTE));
 
 /** Null stands for an unknown price. */
 export const usd = z.number().nullable();

@@ -13,6 +13,7 @@ export function applyToApproval(state: RunState, entry: ApprovalEntry): void {
   if (!approval) throw new Error(`The journal has no approval ${entry.id}.`);
   switch (entry.type) {
     case "approval.decided":
+      countReview(state, entry);
       if (!approval.closed) applyDecision(state, approval, entry);
       return;
     case "approval.reminded":
@@ -24,10 +25,15 @@ export function applyToApproval(state: RunState, entry: ApprovalEntry): void {
       approval.escalation = undefined;
       return;
     case "approval.closed":
-      if (!approval.closed) close(state, approval, entry.how);
+      if (!approval.closed) close(state, approval, entry.how, entry.at);
       state.unannounced.delete(approval);
       return;
   }
+}
+
+export function countReview({ reviews }: RunState, { reviewMs }: { reviewMs?: number }): void {
+  if (reviewMs === undefined) reviews.untimedReviews++;
+  else reviews.reviewMs += reviewMs;
 }
 
 function open(state: RunState, entry: EntryOf<"approval.requested">): void {
@@ -70,7 +76,7 @@ function applyDecision(state: RunState, approval: Approval, entry: EntryOf<"appr
     if (!isSatisfied(approval, approval.votes)) return;
   }
   const how = edit && !edit.approved ? "edited" : CLOSINGS[decision];
-  close(state, approval, how, how === "approved" && !edit ? approval.votes.join(" and ") : by);
+  close(state, approval, how, entry.at, how === "approved" && !edit ? approval.votes.join(" and ") : by);
   for (const call of approval.members)
     if (!approval.unticked.has(call.fixed?.digest ?? "")) applyToSubject(call, entry, how);
   if (approval.kind === "budget" && how === "approved") {
@@ -98,8 +104,8 @@ function applyToSubject(call: Call, { by, edit }: EntryOf<"approval.decided">, h
   if (how === "happened" || how === "not_happened") call.verdict = { happened: how === "happened", by };
 }
 
-function close(state: RunState, approval: Approval, how: Closing, by?: string): void {
-  approval.closed = { how, by };
+function close(state: RunState, approval: Approval, how: Closing, at: number, by?: string): void {
+  approval.closed = { how, by, at };
   for (const call of approval.members) {
     call.approval = undefined;
     // However the table closes, since a row that is asked about again keeps the table's votes.
@@ -113,7 +119,7 @@ function close(state: RunState, approval: Approval, how: Closing, by?: string): 
 /** Closes an approval that nobody decided. */
 export function lapse(state: RunState, approval: Approval | undefined, at: number): void {
   if (approval && !approval.closed)
-    close(state, approval, at >= approval.expiresAt ? "expired" : "withdrawn");
+    close(state, approval, at >= approval.expiresAt ? "expired" : "withdrawn", at);
 }
 
 export function lapseAll(state: RunState, at: number, kinds?: Approval["kind"][]): void {

@@ -1,12 +1,13 @@
 import { applyOutside, isOutside, type OutsideEntry } from "../outside/fold.ts";
-import { type Identity, OPERATOR, samePerson } from "../people/identity.ts";
+import { type Identity, samePerson } from "../people/identity.ts";
 import { shorten } from "../util/text.ts";
 import { applyToFlow } from "../workflows/fold.ts";
 import { newFlow } from "../workflows/state.ts";
 import { type Entry, type EntryOf, isArrival } from "./entries.ts";
-import { applyToApproval, lapseAll } from "./fold-approvals.ts";
+import { applyToApproval, countReview, lapseAll } from "./fold-approvals.ts";
 import { applyToCall } from "./fold-calls.ts";
 import { applyChanges, applyChildEnd, applyChildNeeds, chargeGrant } from "./fold-changes.ts";
+import { applyContinuation } from "./fold-continued.ts";
 import { applyVerdict } from "./fold-done.ts";
 import { applyCompaction, applyFault, applyReply, applyRequest } from "./fold-model.ts";
 import { type RunState, type Said, say } from "./state.ts";
@@ -21,8 +22,10 @@ export function fold(entries: readonly Entry[]): RunState {
     created,
     flow: created.code === undefined ? undefined : newFlow(created.code),
     begun: false,
-    endings: 0,
     parksInARow: 0,
+    continued: [],
+    dismissed: false,
+    reviews: { reviewMs: 0, untimedReviews: 0 },
     cancelled: false,
     takeovers: [],
     messages: [],
@@ -106,8 +109,18 @@ function applyToRun(state: RunState, entry: Exclude<Entry, OutsideEntry>): void 
       return;
     case "run.ended":
       state.ended = entry;
-      state.endings++;
       for (const child of state.children) if (!child.ended) chargeGrant(state, child);
+      return;
+    case "run.continued":
+      applyContinuation(state, entry);
+      return;
+    case "job.marked":
+      state.marked = entry;
+      state.dismissed = true;
+      countReview(state, entry);
+      return;
+    case "job.dismissed":
+      state.dismissed = true;
       return;
     case "worker.lost":
       state.takeovers.push(entry);
@@ -124,7 +137,7 @@ function applyToRun(state: RunState, entry: Exclude<Entry, OutsideEntry>): void 
       lapseAll(state, entry.at);
       return;
     case "message.received":
-      steer(state, { role: "user", text: entry.text }, { name: OPERATOR }, entry.at);
+      steer(state, { role: "user", text: entry.text }, { name: entry.by }, entry.at);
       return;
     case "event.received":
       applyEvent(state, entry);

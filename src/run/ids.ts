@@ -2,10 +2,14 @@ import { digestOf } from "../util/hash.ts";
 
 const TIME_DIGITS = 12;
 
+/** Sorts before the id of any run from then on. */
+export const runIdAt = (time: number): string =>
+  `run_${Math.max(0, time).toString(16).padStart(TIME_DIGITS, "0")}`;
+
 /** Starts with the time, so that ids sort by age. */
 export function newRunId(now: number): string {
   const random = crypto.randomUUID().replaceAll("-", "").slice(TIME_DIGITS);
-  return `run_${now.toString(16).padStart(TIME_DIGITS, "0")}${random}`;
+  return runIdAt(now) + random;
 }
 
 export const isRunId = (text: string): boolean => /^run_[0-9a-f]{32}$/.test(text);

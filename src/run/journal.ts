@@ -12,13 +12,18 @@ export const PAGE_ENTRIES = 100;
 /** Enough for a short run in one round trip, and little to waste if a snapshot comes with it. */
 const FIRST_PAGE_ENTRIES = 16;
 
+/** What a run's `closed` key says. Once it is sealed, a journal in the store is only a part that is being brought back. */
+export const ENDED = "ended";
+export const SEALED = "sealed";
+
 /** The stored side of a run, as of one moment. */
 export interface Reading {
   /** The journal's lines, from the position that was asked for. None once the run is sealed. */
   lines: string[];
   length: number;
-  /** Set once the run has ended. */
-  summary: string | null;
+  closed: string | null;
+  /** Who has paused the agent that was asked about. */
+  paused?: string | null;
   holder: string | null;
   leased: boolean;
 }
@@ -28,16 +33,18 @@ export async function readRun(
   store: Store,
   runId: string,
   from: number | "snapshot" = "snapshot",
-  { unlessLeased = false } = {},
+  /** For a worker of this agent, who needs no lines of a run that another holds. */
+  worker?: string,
 ): Promise<Reading> {
   let lines: string[] = [];
   for (let wantsSnapshot = from === "snapshot"; ; wantsSnapshot = false) {
     const position = (from === "snapshot" ? 0 : from) + lines.length;
     const { values, lists } = await store.read({
       values: [
-        keys.summary(runId),
+        keys.closed(runId),
         keys.holder(runId),
         keys.lease(runId),
+        keys.paused(worker ?? ""),
         ...(wantsSnapshot ? [keys.snapshot(runId)] : []),
       ],
       lists: [
@@ -48,17 +55,19 @@ export async function readRun(
         },
       ],
     });
-    const [summary = null, holder = null, lease, snapshot] = values;
+    const [closed = null, holder = null, lease, paused, snapshot] = values;
     const { length = 0, items = [] } = lists[0] ?? {};
     // Sealed between two pages: a part of a journal is of no use.
-    if (length === 0) return { lines: [], length, summary, holder, leased: false };
-    if (lease && unlessLeased) return { lines: [], length, summary, holder, leased: true };
+    if (length === 0 || closed === SEALED)
+      return { lines: [], length: 0, closed, holder, leased: Boolean(lease) };
+    if (lease && worker) return { lines: [], length, closed, paused, holder, leased: true };
     if (snapshot) {
       lines = snapshot.split("\n");
       continue;
     }
     lines.push(...items);
-    if (position + items.length >= length) return { lines, length, summary, holder, leased: Boolean(lease) };
+    if (position + items.length >= length)
+      return { lines, length, closed, paused, holder, leased: Boolean(lease) };
   }
 }
 
@@ -67,6 +76,8 @@ export class Journal {
   entries: Entry[] = [];
   /** Roughly the memory that they take. */
   size = 0;
+  /** Whether the run's row says that it is running. */
+  isListedAsRunning = false;
 
   add(lines: readonly string[], entries: readonly Entry[] = lines.map(parseEntry)): this {
     for (const entry of entries) this.entries.push(entry);

@@ -155,8 +155,12 @@ export class Lease {
   #ownership(): Check[] {
     const key = keys.holder(this.#run.runId);
     if (this.held) return [{ is: "equal", key, value: this.#token }];
-    if (this.#lastHolder === null) return [{ is: "absent", key }];
+    const unpaused: Check[] = this.state.cancelled
+      ? []
+      : [{ is: "absent", key: keys.paused(this.#run.agent) }];
+    if (this.#lastHolder === null) return [{ is: "absent", key }, ...unpaused];
     return [
+      ...unpaused,
       { is: "equal", key, value: this.#lastHolder },
       { is: "absent", key: keys.lease(this.#run.runId) },
     ];

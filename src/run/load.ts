@@ -1,6 +1,7 @@
 import type { FileRef } from "../files/ref.ts";
 import { type RunView, viewOf } from "../records/view.ts";
 import type { Runtime } from "../runtime.ts";
+import { blobKeys, keys } from "../storage/keys.ts";
 import { Refusal } from "../util/refusal.ts";
 import { parseEntry } from "./entries.ts";
 import { fold } from "./fold.ts";
@@ -8,28 +9,53 @@ import { isRunId } from "./ids.ts";
 import { readRun } from "./journal.ts";
 import type { RunState } from "./state.ts";
 
-interface Summary {
+/** What is kept beside a sealed trace, so that a long one need not be read to show its run. */
+export interface Summary {
   view: RunView;
   files: [string, FileRef][];
 }
 
-export type LoadedRun = ({ ended: true } & Summary) | { ended: false; state: RunState; length: number };
+export type LoadedRun =
+  ({ ended: true; sealed: boolean } & Summary) | { ended: false; state: RunState; length: number };
+
+export const summaryOf = (state: RunState): Summary => ({ view: viewOf(state), files: [...state.files] });
 
 export const noSuchRun = (message = "There is no run with this id."): Refusal =>
   new Refusal("not_found", message);
 
 /** For readers outside the lease. */
-export async function loadRun({ store }: Runtime, runId: string): Promise<LoadedRun | undefined> {
+export async function loadRun({ store, blobs }: Runtime, runId: string): Promise<LoadedRun | undefined> {
   if (!isRunId(runId)) return undefined;
-  const { lines, summary } = await readRun(store, runId);
-  if (summary) return { ended: true, ...(JSON.parse(summary) as Summary) };
-  return lines.length > 0
-    ? { ended: false, state: fold(lines.map(parseEntry)), length: lines.length }
+  const { lines } = await readRun(store, runId);
+  if (lines.length > 0) {
+    const state = fold(lines.map(parseEntry));
+    return state.ended
+      ? { ended: true, sealed: false, ...summaryOf(state) }
+      : { ended: false, state, length: lines.length };
+  }
+  const bytes = await blobs.get(blobKeys.summary(runId));
+  return bytes
+    ? { ended: true, sealed: true, ...(JSON.parse(new TextDecoder().decode(bytes)) as Summary) }
     : undefined;
 }
 
-export async function getRun(rt: Runtime, runId: string): Promise<RunView> {
+export async function viewIfKept(rt: Runtime, runId: string): Promise<RunView | undefined> {
   const run = await loadRun(rt, runId);
-  if (!run) throw noSuchRun();
-  return run.ended ? run.view : viewOf(run.state);
+  return run && (run.ended ? run.view : viewOf(run.state));
+}
+
+export async function getRun(rt: Runtime, runId: string): Promise<RunView> {
+  const view = await viewIfKept(rt, runId);
+  if (!view) throw noSuchRun();
+  return view;
+}
+
+/** For each run, whether it has ended or is gone. */
+export async function haveEnded({ store }: Runtime, runIds: string[]): Promise<boolean[]> {
+  if (runIds.length === 0) return [];
+  const { values, lists } = await store.read({
+    values: runIds.map(keys.closed),
+    lists: runIds.map((runId) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
+  });
+  return runIds.map((_, index) => Boolean(values[index]) || !lists[index]?.length);
 }

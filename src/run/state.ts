@@ -6,7 +6,7 @@ import type { Identity } from "../people/identity.ts";
 import type { SlackOrigin } from "../triggers/trigger.ts";
 import type { Flow, Step } from "../workflows/state.ts";
 import type { Changes, Marks, MediaRef } from "./changes.ts";
-import type { Closing, Ending, EntryOf, RunLimit, Used, Wait } from "./entries.ts";
+import type { Closing, Effort, Ending, EntryOf, RunLimit, Used, Wait } from "./entries.ts";
 import type { Content, Fixed } from "./entry-parts.ts";
 
 /** All that is known of a run. It is a pure function of the journal. */
@@ -18,8 +18,13 @@ export interface RunState {
   /** Waits with nothing done between them. */
   parksInARow: number;
   ended?: EntryOf<"run.ended">;
-  /** How often it has ended so far. */
-  endings: number;
+  /** What people have done after an end. */
+  continued: EntryOf<"run.continued">[];
+  marked?: EntryOf<"job.marked">;
+  dismissed: boolean;
+  /** The writes that were done when it was last continued. They are not made again. */
+  doneBefore?: Set<string>;
+  reviews: Pick<Effort, "reviewMs" | "untimedReviews">;
   cancelled: boolean;
   /** It ends as cancelled once the calls that it has begun are settled. */
   unwanted?: boolean;
@@ -143,7 +148,7 @@ export interface Approval extends EntryOf<"approval.requested"> {
   why?: string;
   /** Those whom an escalation has added. */
   escalatedTo?: string[];
-  closed?: { how: Closing; by?: string };
+  closed?: { how: Closing; by?: string; at?: number };
 }
 
 export interface Call {

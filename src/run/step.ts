@@ -1,9 +1,11 @@
 import { announceClosed } from "../approvals/request.ts";
 import { afterRunHooks, hasHook } from "../capabilities/hooks.ts";
 import { tellFamily, tellNeeds } from "../children/family.ts";
+import { holdRun } from "../operate/pause.ts";
 import { settleLostSession } from "../outside/money.ts";
-import { sealTrace } from "../records/trace.ts";
-import { viewOf } from "../records/view.ts";
+import { countJob } from "../records/metrics.ts";
+import { rowChanges } from "../records/row.ts";
+import { clearJournal, sealTrace } from "../records/seal.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, newCommit, StorageError } from "../storage/store.ts";
@@ -13,8 +15,7 @@ import { describeError } from "../util/text.ts";
 import { settleLostRequest } from "./call-model.ts";
 import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
 import { proposeEnd } from "./end.ts";
-import { FORMAT_VERSION } from "./entry-parts.ts";
-import { type CachedRun, extend, type Journal, readRun } from "./journal.ts";
+import { type CachedRun, ENDED, extend, type Journal, readRun, SEALED } from "./journal.ts";
 import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
 import { nextMove } from "./next-move.ts";
 import { openApprovals, type RunState } from "./state.ts";
@@ -59,11 +60,14 @@ async function findWork(rt: Runtime, run: Woken): Promise<Receipt> {
 /** With `known`, only what the journal has gained since is read. */
 async function loadAndWork(rt: Runtime, run: Woken, known?: CachedRun): Promise<Receipt | undefined> {
   const from = known?.journal.entries.length;
-  const { lines, length, summary, holder, leased } = await readRun(rt.store, run.runId, from, {
-    unlessLeased: true,
-  });
+  const { lines, length, closed, paused, holder, leased } = await readRun(
+    rt.store,
+    run.runId,
+    from,
+    run.agent,
+  );
   if (length === 0) {
-    await rt.store.commit(newCommit([neverDue(run)]));
+    await forget(rt, run, closed);
     return "ended";
   }
   if (leased) {
@@ -72,7 +76,7 @@ async function loadAndWork(rt: Runtime, run: Woken, known?: CachedRun): Promise<
   }
   if (length < (from ?? 0)) return undefined;
   const { journal, state } = extend(known, lines);
-  if (summary) {
+  if (closed) {
     await wrapUp(rt, journal, state);
     return "ended";
   }
@@ -85,6 +89,7 @@ async function loadAndWork(rt: Runtime, run: Woken, known?: CachedRun): Promise<
     if (state.flow) rt.journals.set(run.runId, { journal, state });
     return "parked";
   }
+  if (paused && !state.cancelled) return (await holdRun(rt, run, paused)) ? "parked" : undefined;
   return work(rt, journal, state, holder);
 }
 
@@ -181,8 +186,12 @@ async function makeMove(
   move: Move,
 ): Promise<Receipt | undefined> {
   const run = lease.state.created;
-  const release = async (due: number, ...changes: Change[]): Promise<boolean> =>
-    (await lease.release([dueAt(run, due), ...stopAsking(lease.state), ...changes])) === "applied";
+  async function release(due: number, ...changes: Change[]): Promise<boolean> {
+    const row = move.to === "step" && journal.isListedAsRunning ? [] : rowChanges(rt, lease.state);
+    const result = await lease.release([dueAt(run, due), ...stopAsking(lease.state), ...row, ...changes]);
+    if (result === "applied") journal.isListedAsRunning = move.to === "step";
+    return result === "applied";
+  }
 
   announceClosed(rt, lease);
   if ((move.to === "step" || move.to === "park") && !(await tellNeeds(rt, lease))) return undefined;
@@ -201,14 +210,8 @@ async function makeMove(
       return "parked";
     case "end": {
       await proposeEnd(rt, lease, move.ending);
-      const value = JSON.stringify({
-        v: FORMAT_VERSION,
-        view: viewOf(lease.state),
-        files: [...lease.state.files],
-      });
-      if (!(await release(rt.now() + WAKE_PATIENCE_MS, { op: "set", key: keys.summary(run.runId), value }))) {
-        return undefined;
-      }
+      const ended: Change = { op: "set", key: keys.closed(run.runId), value: ENDED };
+      if (!(await release(rt.now() + WAKE_PATIENCE_MS, ended, ...countJob(lease.state)))) return undefined;
       const { status, reason } = move.ending;
       if (reason) rt.log("warn", `A run ended as ${status}.`, { runId: run.runId, agent: run.agent, reason });
       await wrapUp(rt, journal, lease.state);
@@ -219,12 +222,24 @@ async function makeMove(
 
 /** What follows a run's end. The run stays due until all of it has worked. */
 async function wrapUp(rt: Runtime, journal: Journal, state: RunState): Promise<void> {
-  await tellFamily(rt, state);
-  if (!(await announceFinish(rt, state))) return;
-  await sealTrace(
-    rt,
-    state.created,
-    journal.isSlim ? undefined : journal.entries.map((entry) => JSON.stringify(entry)),
+  // One that a person has marked or dismissed was sealed before, and so has been told of.
+  if (!state.dismissed) {
+    await tellFamily(rt, state);
+    if (!(await announceFinish(rt, state))) return;
+  }
+  await sealTrace(rt, journal, state);
+}
+
+/** For a run that has no journal, or only the part that a crash left as it was being brought back. */
+async function forget({ store }: Runtime, run: RunRef, closed: string | null): Promise<void> {
+  const { runId } = run;
+  await store.commit(
+    closed === SEALED
+      ? newCommit(clearJournal(run), [
+          { is: "equal", key: keys.closed(runId), value: SEALED },
+          { is: "absent", key: keys.lease(runId) },
+        ])
+      : newCommit([neverDue(run)], [{ is: "absent", key: keys.journal(runId) }]),
   );
 }
 

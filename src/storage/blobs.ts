@@ -9,6 +9,8 @@ export interface Blobs {
   get(key: string, range?: ByteRange): Promise<Uint8Array | null>;
   /** Succeeds if there is no such key. */
   delete(key: string): Promise<void>;
+  /** Deletes every key below a folder. If it is cut short, any of them may be left. */
+  deleteFolder(folder: string): Promise<void>;
 }
 
 export interface ByteRange {

@@ -12,8 +12,10 @@ export const keys = {
   holder: (runId: string) => `run:${runId}:holder`,
   /** Value that expires unless the holder renews it. */
   lease: (runId: string) => `run:${runId}:lease`,
-  /** Value: a finished run's view. It exists exactly when the run has ended. */
-  summary: (runId: string) => `run:${runId}:summary`,
+  /** Value: that the run has ended, or is sealed. It expires soon after that, when the journal is gone too. */
+  closed: (runId: string) => `run:${runId}:closed`,
+  /** Value: the run in brief, until that moves to a page. */
+  row: (runId: string) => `run:${runId}:row`,
   /** Value that expires: how often the sweep has woken the run since its journal last grew. */
   rewakes: (runId: string) => `run:${runId}:rewakes`,
   /** Value: a thread's open run, or what its runs have done. */
@@ -23,8 +25,24 @@ export const keys = {
   /** Values that expire: the steps that wait for an event or the events that came early, and one such event. */
   mailbox: (digest: string) => `mailbox:${digest}`,
   letter: (id: string) => `letter:${id}`,
-  /** Set of all run ids. */
+  /** Set of the runs that have a row in the store, and a timetable of when those of them ended that have. */
   runs: "runs",
+  finished: "finished",
+  /** Set of the pages of rows, a timetable of the earliest end in each, and a value for as long as one is current. */
+  pages: "pages",
+  pageAges: "pages:ages",
+  page: (name: string) => `page:${name}`,
+  /** Timetable of the pages to delete from the blob store. */
+  litter: "pages:litter",
+  /** Counter: one of an agent's figures for a UTC day. */
+  figure: (agent: string, day: string, name: string) => `figure:${agent}:${day}:${name}`,
+  /** Value: who paused the agent. Timetable: its runs that wait for it to be resumed. */
+  paused: (agent: string) => `paused:${agent}`,
+  held: (agent: string) => `held:${agent}`,
+  /** Set of what people did. */
+  audit: "audit",
+  /** Value that expires: the digest of the token that a browser signed in with. */
+  session: (id: string) => `session:${shortDigest(id)}`,
   /** Set of the ids of runs that may have an open approval. */
   asking: "asking",
   /** Set of the runs that wait for code that fits them. */
@@ -60,6 +78,9 @@ export const keys = {
 
 /** Every key in the blob store. */
 export const blobKeys = {
+  run: (runId: string) => `runs/${runId}`,
+  summary: (runId: string) => `runs/${runId}/summary.json`,
+  page: (name: string) => `index/${name}.jsonl.gz`,
   trace: (runId: string, part: number) => `runs/${runId}/trace-${part + 1}.jsonl`,
   file: (runId: string, sha256: string) => `runs/${runId}/files/${sha256}`,
   stored: (runId: string, id: string) => `runs/${runId}/stored/${id}`,

@@ -1,4 +1,11 @@
-import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from "@aws-sdk/client-s3";
+import pLimit from "p-limit";
 import type { Blobs } from "./blobs.ts";
 import { StorageError } from "./store.ts";
 
@@ -18,6 +25,7 @@ export interface S3Options {
 const CALL_TIMEOUT_MS = 30_000;
 /** R2 takes it for "auto", and it is MinIO's default. */
 const DEFAULT_REGION = "us-east-1";
+const DELETES_AT_ONCE = 5;
 const KEY_PART = /^(?!\.\.?$)[\w.-]+$/;
 
 /** Blobs in a bucket. On AWS it needs `s3:ListBucket` too, or a missing key reads as "access denied". */
@@ -51,6 +59,11 @@ export function s3Blobs(options: S3Options): Blobs {
     }
   }
 
+  const remove = (key: string): Promise<void> =>
+    call(key, async (object, abortSignal) => {
+      await client.send(new DeleteObjectCommand(object), { abortSignal });
+    });
+
   return {
     put: (key, bytes) =>
       call(key, async (object, abortSignal) => {
@@ -72,10 +85,18 @@ export function s3Blobs(options: S3Options): Blobs {
         }
       }),
 
-    delete: (key) =>
-      call(key, async (object, abortSignal) => {
-        await client.send(new DeleteObjectCommand(object), { abortSignal });
-      }),
+    delete: remove,
+
+    // One by one, since services disagree on the checksum that a batch needs.
+    async deleteFolder(folder) {
+      for (;;) {
+        const { Contents = [], IsTruncated } = await call(folder, ({ Bucket, Key }, abortSignal) =>
+          client.send(new ListObjectsV2Command({ Bucket, Prefix: `${Key}/` }), { abortSignal }),
+        );
+        await pLimit(DELETES_AT_ONCE).map(Contents, ({ Key = "" }) => remove(Key.slice(prefix.length)));
+        if (!IsTruncated) return;
+      }
+    },
   };
 }
 

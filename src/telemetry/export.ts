@@ -1,5 +1,6 @@
 import { TryLater } from "../channels/channel.ts";
 import { CLAIM_MS, type Job, type Queued } from "../channels/queue.ts";
+import { redactRecord } from "../records/redaction.ts";
 import { tracePages } from "../records/trace.ts";
 import { type Entry, parseEntry } from "../run/entries.ts";
 import { patiently } from "../run/lease.ts";
@@ -11,7 +12,6 @@ import { DAY, MINUTE, SECOND } from "../util/duration.ts";
 import { describeError, shorten } from "../util/text.ts";
 import { backoff, jitter } from "../util/time.ts";
 import { batchesOf } from "./batches.ts";
-import { throughHook } from "./hook.ts";
 import { encodeRequest, encodeSpan } from "./otlp.ts";
 import { post } from "./post.ts";
 import type { TelemetrySettings } from "./settings.ts";
@@ -32,8 +32,8 @@ const SLICE_MS = 10 * SECOND;
 const MAX_CONTENT_CHARS = 16_000;
 
 /** For the commit that ends a run. That is applied once, however often the step is tried. */
-export const spansJobs = (rt: Runtime, { created: { runId, agent }, endings }: RunState): Job[] =>
-  rt.telemetry ? [{ kind: "spans", runId, agent, ending: endings }] : [];
+export const spansJobs = (rt: Runtime, { created: { runId, agent }, continued }: RunState): Job[] =>
+  rt.telemetry ? [{ kind: "spans", runId, agent, ending: continued.length }] : [];
 
 /** Sends the spans of a run that has ended. Resolves to when to go on, if that is needed. */
 export async function exportSpans(
@@ -67,7 +67,7 @@ async function sendBatches(
 ): Promise<boolean> {
   const key = keys.spansSent(claim.id);
   let sent = Number((await rt.store.read({ values: [key] })).values[0] ?? 0);
-  const clean = settings.withContent ? cleaner(rt, { runId, agent }) : undefined;
+  const clean = settings.withContent ? (text: string) => cleanText(rt, text) : undefined;
   const resource = { "service.name": rt.app.name, ...settings.resource };
   const batches = batchesOf(whileClaimed(rt, claim, await tracePages(rt, runId)), {
     ending,
@@ -111,17 +111,5 @@ async function renew(rt: Runtime, { id, token }: Claim, ...changes: Change[]): P
     throw new Error("The export outlasted its claim.");
 }
 
-/** Text on which the app's hook throws is withheld. */
-function cleaner(rt: Runtime, about: Record<string, string>): (text: string) => string {
-  let hasThrown = false;
-  return (text) => {
-    try {
-      return shorten(throughHook(rt.app, rt.redact(text)), MAX_CONTENT_CHARS).toWellFormed();
-    } catch {
-      // The error may quote the text.
-      if (!hasThrown) rt.log("error", "The app's redact threw, so text was left out of spans.", about);
-      hasThrown = true;
-      return "[withheld]";
-    }
-  };
-}
+const cleanText = (rt: Runtime, text: string): string =>
+  shorten(redactRecord(rt, rt.redact(text)), MAX_CONTENT_CHARS).toWellFormed();

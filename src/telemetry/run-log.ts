@@ -1,16 +1,16 @@
 import { stringify } from "safe-stable-stringify";
 import { redactJson } from "../boundaries/redact.ts";
+import { redactRecord } from "../records/redaction.ts";
 import type { RunRef } from "../run/due.ts";
 import type { Entry } from "../run/entries.ts";
 import type { Scope } from "../run/turn.ts";
 import { LOG_LEVELS, type Log } from "../util/log.ts";
 import { describeError, iso } from "../util/text.ts";
-import { throughHook } from "./hook.ts";
 
 /** For tools and hooks. It never throws: a throw would leave a write's outcome unknown. */
 export function runLog({ rt, runId, agent, secrets }: Scope): Log {
   const about = { runId, agent: agent.name };
-  const clean = (text: string): string => throughHook(rt.app, secrets.redact(text));
+  const clean = (text: string): string => redactRecord(rt, secrets.redact(text));
   return (level, message, fields) => {
     try {
       const json = stringify(fields ?? {}, (_key, each) =>

@@ -1,6 +1,6 @@
 import { describeCall } from "../records/action.ts";
 import { reportOf } from "../records/report.ts";
-import { carryOver } from "../run/carry-over.ts";
+import { carryFilesOver, carryOver } from "../run/carry-over.ts";
 import { creationEffects } from "../run/create.ts";
 import type { Ending } from "../run/entries.ts";
 import { newRunId } from "../run/ids.ts";
@@ -25,10 +25,18 @@ export async function handOnThread(rt: Runtime, state: RunState, ending: Ending)
 
   const runId = newRunId(rt.now());
   const unread = await Promise.all(
-    state.unreadEvents.map(async (event) => ({ ...event, input: await carryOver(rt, event.input, runId) })),
+    state.unreadEvents.map(async (event) => ({
+      ...event,
+      input: await carryOver(rt, event.input, runId),
+      changes: await carryFilesOver(rt, event.changes, runId),
+    })),
   );
   const [first, ...rest] = unread;
-  if (!first) return { changes: [releaseThread(thread, history, state.marks)], signals: [] };
+  if (!first)
+    return {
+      changes: [releaseThread(rt, thread, { lastRun: state.created.runId, history, marks: state.marks })],
+      signals: [],
+    };
   const { trigger, input, context, from, slack } = first;
   const changes = { ...first.changes, marks: state.marks };
   return creationEffects(

@@ -1,15 +1,17 @@
 import { z } from "zod";
-import { type Marks, marks } from "../run/changes.ts";
+import { marks } from "../run/changes.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { DAY } from "../util/duration.ts";
+import { shortDigest } from "../util/hash.ts";
 
 const HISTORY_LASTS_MS = 90 * DAY;
 
 /** An open run holds its thread, and carries the history in its own journal until it ends. */
 const stored = z.object({
   openRun: z.string().optional(),
+  lastRun: z.string().optional(),
   history: z.array(z.string()).optional(),
   marks: marks.optional(),
 });
@@ -18,6 +20,9 @@ export interface Thread extends z.infer<typeof stored> {
   /** Fails once a run of the thread has begun or ended. */
   unchanged: Check;
 }
+
+export const threadKey = (agent: { name: string }, thread: string): string =>
+  shortDigest([agent.name, thread]);
 
 export async function readThread({ store }: Runtime, thread: string): Promise<Thread> {
   const key = keys.thread(thread);
@@ -32,9 +37,14 @@ export const holdThread = (thread: string, openRun: string): Change => ({
   value: JSON.stringify({ openRun }),
 });
 
-export const releaseThread = (thread: string, history: string[], seen: Marks): Change => ({
+/** The history quotes runs, and so lasts no longer than they are kept. */
+export const releaseThread = (
+  { app }: Runtime,
+  thread: string,
+  left: Omit<Thread, "openRun" | "unchanged">,
+): Change => ({
   op: "set",
   key: keys.thread(thread),
-  value: JSON.stringify({ history, marks: seen }),
-  ttlMs: HISTORY_LASTS_MS,
+  value: JSON.stringify(left),
+  ttlMs: Math.min(HISTORY_LASTS_MS, app.retention || HISTORY_LASTS_MS),
 });

@@ -5,7 +5,8 @@ export const MAX_ID_CHARS = 200;
 
 /** What started a run, or joined one. It is stored in the journal. */
 export const trigger = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("api") }),
+  /** `by` names a token. */
+  z.object({ kind: z.literal("api"), by: z.string() }),
   z.object({ kind: z.literal("parent"), runId: z.string() }),
   z.object({ kind: z.literal("webhook"), name: z.string(), id: z.string(), topic: z.string().optional() }),
   z.object({
@@ -19,6 +20,7 @@ export const trigger = z.discriminatedUnion("kind", [
     kind: z.literal("event"),
     name: z.string(),
     id: z.string(),
+    by: z.string().optional(),
     /** For a finished run's event: the agents whose runs led to this one, earliest first. */
     chain: z.array(z.string()).optional(),
   }),

@@ -7,6 +7,8 @@ const STATUS = {
   digest_mismatch: 409,
   already_decided: 409,
   key_reused: 409,
+  still_open: 409,
+  cannot_continue: 409,
   too_large: 413,
   invalid_input: 422,
   unavailable: 503,

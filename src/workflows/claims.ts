@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Outcome } from "../run/entries.ts";
 import { patiently } from "../run/lease.ts";
+import { haveEnded } from "../run/load.ts";
 import { isUncertain } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";
 import { keys } from "../storage/keys.ts";
@@ -31,7 +32,7 @@ export async function claimItems(scope: Scope, items: string[], ms: number): Pro
     const holders = [
       ...new Set(claims.flatMap((each) => (each?.open && each.runId !== runId ? [each.runId] : []))),
     ];
-    const ended = await read(holders.map(keys.summary));
+    const ended = await patiently(rt, () => haveEnded(rt, holders));
     const checks: Check[] = [];
     const changes: Change[] = [];
     const reasons = items.map((item, index) => {

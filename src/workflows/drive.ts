@@ -83,7 +83,7 @@ function rest(round: Round): Move | Promise<Move> {
   if (!wait) throw new Error("the workflow has unfinished steps, and none of them waits for anything.");
   const { thread, trigger } = turn.state.created;
   if (program?.root.outcome && !flow.returned && thread && trigger.kind === "cron")
-    turn.lease.propose({ type: "workflow.returned" }, { changes: [releaseThread(thread, [], {})] });
+    turn.lease.propose({ type: "workflow.returned" }, { changes: [releaseThread(turn.rt, thread, {})] });
   return { to: "park", wait };
 }
 

@@ -1,7 +1,7 @@
 import { holdsSecret } from "../boundaries/redact.ts";
 import { finishedEntry } from "../calls/finish.ts";
+import type { Entry } from "../run/entries.ts";
 import { patiently } from "../run/lease.ts";
-import type { RunState } from "../run/state.ts";
 import { type Move, RunEnds, type Turn } from "../run/turn.ts";
 import { validate } from "../util/json.ts";
 import { waitForCode } from "./outgrown.ts";
@@ -19,14 +19,14 @@ export interface Code {
 
 const MAX_STEPS = 100_000;
 
-/** By a run's first entry, so that a program lasts for as long as its journal is cached. */
-const programs = new WeakMap<RunState["created"] | Turn, Program>();
+/** By the entry that began or continued a run, so that a program lasts for as long as its journal is cached. */
+const programs = new WeakMap<Entry | Turn, Program>();
 
 /** Brings the code to where the journal stands, and adds the steps that it then asks for. */
 export async function followJournal(turn: Turn, code: Code): Promise<Program | Move> {
   const { rt, lease, state } = turn;
   const flow = flowOf(state);
-  const owner = rt.inWorker ? turn : state.created;
+  const owner = rt.inWorker ? turn : (state.continued.at(-1) ?? state.created);
   const program = programs.get(owner) ?? (await startProgram(turn, code));
   programs.set(owner, program);
 

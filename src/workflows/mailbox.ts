@@ -6,6 +6,7 @@ import { type Accepted, commitOnce, REMEMBER_MS } from "../run/create.ts";
 import { parseEntry } from "../run/entries.ts";
 import { fold } from "../run/fold.ts";
 import { patiently } from "../run/lease.ts";
+import { haveEnded } from "../run/load.ts";
 import { redactorFor, type Scope } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
@@ -65,8 +66,10 @@ export async function post(
   }
   for (;;) {
     const { kept, waiters, unchanged } = await open(rt, mailbox);
-    const summaries = waiters.map(({ runId }) => keys.summary(runId));
-    const ended = waiters.length > 0 ? (await rt.store.read({ values: summaries })).values : [];
+    const ended = await haveEnded(
+      rt,
+      waiters.map(({ runId }) => runId),
+    );
     const waiting = waiters.filter((_, index) => !ended[index]);
     const arrivals = await Promise.all(
       waiting.map(async ({ runId, call }) => {
@@ -89,7 +92,7 @@ export async function post(
       rt,
       { once },
       waiting[0] ? { outcome: "joined", id: waiting[0].runId } : { outcome: "kept", id: "" },
-      [unchanged, ...waiting.map(({ runId }): Check => ({ is: "absent", key: keys.summary(runId) }))],
+      [unchanged, ...waiting.map(({ runId }): Check => ({ is: "absent", key: keys.closed(runId) }))],
       {
         changes: [...changes, leave(mailbox, { kept, waiters: [] })],
         signals: arrivals.flatMap((each) => each.signals),
@@ -109,9 +112,13 @@ async function redactorOf(rt: Runtime, agent: string, runId: string): Promise<Re
 }
 
 /** Gives a step the oldest payload that is kept, as an arrival, or else has it wait. Safe to repeat. */
-export function listen({ rt, runId, agent, secrets }: Scope, call: string, mailbox: string): Promise<void> {
-  const once = keys.once(["listening", runId, call]);
-  const guards = [once, keys.summary(runId)];
+export function listen(
+  { rt, runId, agent, secrets, state }: Scope,
+  call: string,
+  mailbox: string,
+): Promise<void> {
+  const once = keys.once(["listening", runId, call, String(state.continued.length)]);
+  const guards = [once, keys.closed(runId)];
   return patiently(rt, async () => {
     for (;;) {
       const { kept, waiters, unchanged } = await open(rt, mailbox);

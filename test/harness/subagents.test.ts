@@ -100,10 +100,10 @@ test.for([
   await asked();
   await app.api(`/v1/runs/${id}/${path}`, body);
   expect((await ended()).status).toBe(status);
-  expect((await (await app.api("/v1/runs")).json()).items.map((run) => run.status).sort()).toEqual([
-    "cancelled",
-    "cancelled",
-    status,
+  const [child] = (await app.view(id)).children;
+  expect([child, await app.view(child.id)]).toMatchObject([
+    { status: "cancelled" },
+    { children: [{ status: "cancelled" }] },
   ]);
   expect([await app.approvals(), send.inputs()]).toEqual([[], []]);
 });

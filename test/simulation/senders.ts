@@ -46,7 +46,7 @@ async function callApi(rt: Runtime, name: string): Promise<Receipt> {
   if (!agent) throw new Error("The app lacks its agent.");
   const input = { value: name };
   const { id, outcome } = await acceptOccurrence(rt, agent, {
-    trigger: { kind: "api" },
+    trigger: { kind: "api", by: "operator" },
     input,
     context: {},
     once: [["api", name]],
@@ -80,7 +80,7 @@ export function interrupt(world: World, engine: Engine, runId: string, journal: 
         runId,
         kind === "cancel"
           ? { type: "cancel.requested" }
-          : { type: "message.received", text: "One more thing." },
+          : { type: "message.received", by: "operator", text: "One more thing." },
       ),
     );
   }

@@ -91,7 +91,7 @@ describe("an export", () => {
     for (const what of ["input", "argument", "error", "thought", "answer"])
       expect(sent).toContain(`*** ${what}`);
     const look = collector.spans.find(({ name }) => name === "execute_tool look");
-    expect(look["gen_ai.tool.call.result"]).toBe("[withheld]");
+    expect(look["gen_ai.tool.call.result"]).toBe("[not kept]");
   });
 
   test("puts children and theirs in the root's trace, each under the span that started it", async () => {

@@ -82,7 +82,12 @@ describe("a finished run", () => {
   });
 
   async function finish(rt) {
-    const occurrence = { trigger: { kind: "api" }, input: { value: "Go." }, context: {}, once: [] };
+    const occurrence = {
+      trigger: { kind: "api", by: "operator" },
+      input: { value: "Go." },
+      context: {},
+      once: [],
+    };
     const run = {
       runId: (await acceptOccurrence(rt, rt.agents.get("writer"), occurrence)).id,
       agent: "writer",
@@ -102,7 +107,13 @@ describe("a finished run", () => {
     clock.now += 60_000;
     expect(await sweep(rt)).toBe(0);
 
-    const data = { ...run, app: "belay", status: "succeeded", trigger: { kind: "api" }, reason: null };
+    const data = {
+      ...run,
+      app: "belay",
+      status: "succeeded",
+      trigger: { kind: "api", by: "operator" },
+      reason: null,
+    };
     const sent = {
       name: FINISHED,
       id: `${run.runId}:finished`,

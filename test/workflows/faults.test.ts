@@ -78,7 +78,7 @@ async function endure(app, faults) {
   const outside = createRuntime(app, {}, services);
   const ids = [];
   for (const value of LISTS) {
-    const occurrence = { input: { value }, context: {}, trigger: { kind: "api" }, once: [] };
+    const occurrence = { input: { value }, context: {}, trigger: { kind: "api", by: "operator" }, once: [] };
     ids.push((await acceptOccurrence(outside, outside.agents.get("job"), occurrence)).id);
   }
 

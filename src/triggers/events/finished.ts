@@ -33,7 +33,10 @@ const GIVE_UP_AFTER_MS = DAY;
  * Tells the app's own agents, and Inngest, that a run has ended. Resolves to false if that must be tried
  * again. Both know a repeat by its id.
  */
-export async function announceFinish(rt: Runtime, { created, ended, marks }: RunState): Promise<boolean> {
+export async function announceFinish(
+  rt: Runtime,
+  { created, ended, marks, continued }: RunState,
+): Promise<boolean> {
   // A child's parent speaks for it.
   if (!ended || created.parent) return true;
   const { runId, agent, trigger } = created;
@@ -49,7 +52,7 @@ export async function announceFinish(rt: Runtime, { created, ended, marks }: Run
     reason: reason === undefined ? null : shorten(reason, MAX_CHARS.reason),
     trigger,
   };
-  const event = { name: RUN_FINISHED, id: `${runId}:finished`, data };
+  const event = { name: RUN_FINISHED, id: `${runId}:finished${continued.length || ""}`, data };
   const chain = [...((trigger.kind === "event" && trigger.chain) || []), agent];
   const [isOut = true, outcomes] = await Promise.all([
     rt.publish?.(event),

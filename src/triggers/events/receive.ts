@@ -15,6 +15,8 @@ export interface IncomingEvent {
   name: string;
   id: string;
   data: unknown;
+  /** The token that sent it. */
+  by?: string;
   /** The agents whose runs led to it. */
   chain?: string[];
   /** What the run whose end it tells of had seen. */
@@ -30,7 +32,7 @@ export async function receiveEvent(rt: Runtime, event: IncomingEvent): Promise<O
       const isLoop = (chain ?? []).filter((each) => each === agent.name).length >= trigger.rounds;
       const accept = (): Promise<Outcome> =>
         offer(rt, agent, trigger, {
-          trigger: { kind: "event", name, id, chain },
+          trigger: { kind: "event", name, id, chain, by: event.by },
           once: [["event", name, agent.name, event.id]],
           info: { name, id },
           payload: data,

@@ -1,0 +1,98 @@
+import { z } from "zod";
+import { type CaseRecord, caseRecordOf } from "../../context/case-record.ts";
+import { type FileRef, fileInfo, listFiles } from "../../files/ref.ts";
+import { followTimeline, type Span, span } from "../../records/timeline.ts";
+import { loadWholeState, toJsonLines, tracePages } from "../../records/trace.ts";
+import { parseEntry } from "../../run/entries.ts";
+import { loadRun, noSuchRun } from "../../run/load.ts";
+import type { Runtime } from "../../runtime.ts";
+import { Refusal } from "../../util/refusal.ts";
+import { utf8 } from "../../util/text.ts";
+import { streamEvents } from "../events.ts";
+import { listOf, route } from "../route.ts";
+
+async function filesOf(rt: Runtime, runId: string): Promise<Map<string, FileRef>> {
+  const run = await loadRun(rt, runId);
+  if (!run) throw noSuchRun();
+  return new Map(run.ended ? run.files : run.state.files);
+}
+
+export const recordRoutes = {
+  "GET /runs/:id/trace": route({
+    summary: "Get a run's journal, as JSON Lines.",
+    role: "read",
+    own: true,
+    reply: "application/x-ndjson",
+    async handle({ rt, param, c }) {
+      const pages = (await tracePages(rt, param("id")))[Symbol.asyncIterator]();
+      const body = new ReadableStream({
+        async pull(stream) {
+          const { done, value } = await pages.next();
+          if (done) stream.close();
+          else stream.enqueue(utf8(toJsonLines(value)));
+        },
+      });
+      return c.body(body, 200, { "content-type": "application/x-ndjson; charset=utf-8" });
+    },
+  }),
+
+  "GET /runs/:id/events": route({
+    summary: "Follow a run's journal until the run ends. It takes Last-Event-ID.",
+    role: "read",
+    own: true,
+    reply: "text/event-stream",
+    handle: ({ rt, param, c }) => streamEvents(c, rt, param("id")),
+  }),
+
+  "GET /runs/:id/timeline": route({
+    summary: "Get a run's model calls, tool calls, approvals, steps and children, as timed spans.",
+    role: "read",
+    own: true,
+    reply: listOf(span),
+    async handle({ rt, param }) {
+      const items: Span[] = [];
+      const add = followTimeline({ opened: (opened) => items.push(opened) });
+      for await (const lines of await tracePages(rt, param("id")))
+        for (const line of lines) add(parseEntry(line));
+      return { items, cursor: null };
+    },
+  }),
+
+  "GET /runs/:id/record": route({
+    summary: "Get a run's case record.",
+    role: "read",
+    own: true,
+    reply: z.custom<CaseRecord>(),
+    handle: async ({ rt, param }) => caseRecordOf(await loadWholeState(rt, param("id"))),
+  }),
+
+  "GET /runs/:id/artifacts": route({
+    summary: "List a run's files.",
+    role: "read",
+    own: true,
+    reply: listOf(fileInfo),
+    handle: async ({ rt, param }) => ({ items: listFiles(await filesOf(rt, param("id"))), cursor: null }),
+  }),
+
+  "GET /runs/:id/artifacts/:path{.+}": route({
+    summary: "Download one of a run's files.",
+    role: "read",
+    own: true,
+    reply: "application/octet-stream",
+    async handle({ rt, param, c }) {
+      const path = param("path").normalize("NFC");
+      const ref = (await filesOf(rt, param("id"))).get(path);
+      const bytes = ref && (await rt.blobs.get(ref.key));
+      if (!bytes) throw new Refusal("not_found", "The run has no such artifact.");
+      const name = encodeURIComponent(path.slice(path.lastIndexOf("/") + 1)).replace(/['()*]/g, "_");
+      // A model wrote it, so a browser must never open it as a page of this app.
+      return c.body(bytes as Uint8Array<ArrayBuffer>, 200, {
+        "content-type": ref.type,
+        "content-disposition": `attachment; filename*=UTF-8''${name}`,
+        "content-security-policy": "sandbox; default-src 'none'",
+        "x-content-type-options": "nosniff",
+        etag: `"${ref.sha256}"`,
+      });
+    },
+  }),
+};

@@ -1,0 +1,20 @@
+import { z } from "zod";
+import { listApprovals } from "../approvals/open.ts";
+import type { ApprovalView } from "../approvals/view.ts";
+import { listOf } from "../http/route.ts";
+import type { Runtime } from "../runtime.ts";
+import { runRow } from "./row.ts";
+import { findRuns } from "./search.ts";
+
+export const inbox = z.object({
+  approvals: listOf(z.custom<ApprovalView>()),
+  runs: listOf(runRow).describe("Those that need a person for anything but an approval."),
+});
+
+export async function readInbox(rt: Runtime, limit: number): Promise<z.infer<typeof inbox>> {
+  const [approvals, runs] = await Promise.all([
+    listApprovals(rt, { limit }),
+    findRuns(rt, { attention: true, limit }),
+  ]);
+  return { approvals, runs };
+}
