@@ -3,7 +3,9 @@ import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { SetupError } from "../src/definitions/setup-error.ts";
+import { addEvalCommands } from "./commands/eval-options.ts";
 import type { InitOptions } from "./commands/init.ts";
+import { addLessonCommands } from "./commands/lessons-options.ts";
 import type { SendOptions } from "./commands/send.ts";
 import type { ServeOptions } from "./commands/serve.ts";
 import { ownManifest } from "./own-package.ts";
@@ -90,6 +92,9 @@ program
   .action(async (approval: string, person: string, options: { url: string }) =>
     (await import("./commands/link.ts")).link(approval, person, options),
   );
+
+addEvalCommands(program);
+addLessonCommands(program);
 
 try {
   loadEnvFile(process.env.BELAY_ENV_FILE);

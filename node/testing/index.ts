@@ -1,3 +1,5 @@
+export { type RunCaseOptions, runCase } from "../evals/run-case.ts";
+export type { Try } from "../evals/score.ts";
 export {
   type Script,
   type ScriptedOptions,

@@ -1,6 +1,7 @@
 import { roleOf } from "../children/role.ts";
 import type { Tool } from "../definitions/tool.ts";
 import { definitionOf } from "../done/definition.ts";
+import { describeLessons } from "../lessons/taught.ts";
 import type { ToolSpec } from "../model/model.ts";
 import { type Call, isReviewer, type RunState } from "../run/state.ts";
 import { RunEnds, type Scope } from "../run/turn.ts";
@@ -75,6 +76,7 @@ export async function instructionsOf(scope: Scope): Promise<string> {
     else if (instructions)
       parts.push(await evaluate(scope, (signal) => instructions(runInfo(scope, signal))));
   }
+  parts.push(describeLessons(scope.state.created.lessons));
   if (agent.mode === "suggest") parts.push(SUGGESTING);
   parts.push(definitionOf(scope)?.instructions ?? "");
   return parts.filter(Boolean).join("\n\n");

@@ -51,6 +51,7 @@ export function startChild(turn: Turn, assignment: Assignment): boolean {
     agent: agent.name,
     input: { ...task, text: turn.secrets.redact(task.text) },
     context: created.context,
+    lessons: call === undefined ? undefined : created.lessons,
     media,
     files: true,
     parent: { call, role: role.name, grant, tools, payers: created.parent?.payers },
@@ -60,7 +61,7 @@ export function startChild(turn: Turn, assignment: Assignment): boolean {
 
 type Created = EntryOf<"run.created">;
 
-interface NewChild extends Pick<Created, "runId" | "agent" | "input" | "context"> {
+interface NewChild extends Pick<Created, "runId" | "agent" | "input" | "context" | "lessons"> {
   media?: MediaRef[];
   /** Whether it gets the run's files. */
   files: boolean;

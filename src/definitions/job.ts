@@ -11,7 +11,7 @@ import type { Model } from "../model/model.ts";
 import type { Move, Turn } from "../run/turn.ts";
 import { type TriggerDefinition, triggersOf } from "../triggers/listeners.ts";
 import { type Duration, duration, SECOND } from "../util/duration.ts";
-import { checkUnique, name, options, zodSchema } from "./check.ts";
+import { checkUnique, fn, name, options, zodSchema } from "./check.ts";
 import { SetupError } from "./setup-error.ts";
 import type { MaybePromise } from "./tool.ts";
 
@@ -30,6 +30,8 @@ export interface JobOptions<Context, ContextInput> {
   concurrency?: number;
   /** At most `runs` start in each `per`. The others queue. */
   throttle?: { runs: number; per: Duration };
+  /** Which part of the context names a customer, so that a lesson can hold for that customer alone. */
+  lessons?: { customer(context: NoInfer<Context>): string | number | undefined };
 }
 
 /** Anything that has runs: an agent, a workflow or an outside agent. */
@@ -51,6 +53,7 @@ export interface Agent<Output = unknown> extends Harness {
   reportTo?: z.infer<typeof reportTo>;
   concurrency?: number;
   throttle?: { runs: number; per: number };
+  lessons?: { customer(context: unknown): unknown };
   /** Never set. It gives a workflow's step its type. */
   readonly types?: { output: Output };
 }
@@ -67,6 +70,7 @@ export const jobOptions = {
   budget,
   reportTo: reportTo.optional(),
   accept: z.enum(["checks", "person"]).default("checks"),
+  lessons: options({ customer: fn<(context: unknown) => unknown>() }).optional(),
   concurrency: z.int().min(1).optional(),
   throttle: options({
     runs: z.int().min(1),

@@ -1,3 +1,4 @@
+import { guessLessons } from "../lessons/active.ts";
 import { identify } from "../people/identity.ts";
 import { listRun, rowChanges } from "../records/row.ts";
 import type { ReadyAgent, Runtime, Signal } from "../runtime.ts";
@@ -37,8 +38,9 @@ export async function acceptOccurrence(
   const { context, redact } = await checkContext(rt, agent, occurrence.context);
   const from = occurrence.from && identify(rt.app.people, occurrence.from);
   const key = occurrence.thread === undefined ? undefined : threadKey(agent, occurrence.thread);
-  // It comes round again only if the thread's run began or ended meanwhile.
-  for (;;) {
+  // It comes round again only if the thread's run began or ended meanwhile, or the lessons have changed.
+  for (let again = false; ; again = true) {
+    const { lessons, checks } = await guessLessons(rt, agent, context, again);
     const thread = key === undefined ? undefined : await readThread(rt, key);
     const id = thread?.openRun ?? newRunId(rt.now());
     const run = { runId: id, agent: agent.name };
@@ -70,13 +72,14 @@ export async function acceptOccurrence(
         slack,
         thread: key,
         earlier,
+        lessons,
       });
     }
     const accepted = await commitOnce(
       rt,
       occurrence,
       { outcome, id },
-      thread ? [thread.unchanged] : [],
+      thread ? [thread.unchanged, ...checks] : checks,
       effects,
     );
     if (accepted?.outcome !== outcome && outcome === "started" && input?.stored)

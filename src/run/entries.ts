@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { terms } from "../approvals/rule.ts";
 import { effect } from "../definitions/tool.ts";
+import { taught } from "../lessons/taught.ts";
 import { assistantMessage, tokenUsage } from "../model/model.ts";
 import { outsideEntries } from "../outside/entries.ts";
 import { identity } from "../people/identity.ts";
@@ -173,6 +174,8 @@ const journalEntry = z.discriminatedUnion("type", [
     accept: z.literal("person").optional(),
     /** The names of the agent's checks. */
     checks: z.array(z.string()).optional(),
+    /** Those that were active at its start. They hold to its end. */
+    lessons: taught.optional(),
     /** For a workflow's run: a digest of its code. */
     code: z.string().optional(),
     /** A digest of the thread's key, and what its earlier runs did. */

@@ -56,6 +56,10 @@ export const keys = {
   /** List of what became of one trigger's deliveries, and the counter that bounds it. */
   deliveries: (parts: readonly string[]) => `deliveries:${shortDigest(parts)}`,
   deliveryCount: (list: string) => `${list}:count`,
+  /** Value: a lesson. Set: the ids of the lessons with one status, or of all. Value: a scope's active ones. */
+  lesson: (id: string) => `lesson:${id}`,
+  lessons: (status: string) => `lessons:${status}`,
+  activeLessons: (scope: readonly string[]) => `taught:${shortDigest(scope)}`,
   notice: (id: string) => `notice:${id}`,
   noticeClaim: (id: string) => `notice:${id}:claim`,
   /** Value that expires: how many spans an export has sent. */

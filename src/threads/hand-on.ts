@@ -1,3 +1,4 @@
+import { readLessons } from "../lessons/active.ts";
 import { describeCall } from "../records/action.ts";
 import { reportOf } from "../records/report.ts";
 import { carryFilesOver, carryOver } from "../run/carry-over.ts";
@@ -39,9 +40,23 @@ export async function handOnThread(rt: Runtime, state: RunState, ending: Ending)
     };
   const { trigger, input, context, from, slack } = first;
   const changes = { ...first.changes, marks: state.marks };
+  const definition = rt.agents.get(agent);
+  const lessons = definition && (await readLessons(rt, definition, context));
   return creationEffects(
     rt,
-    { runId, agent, trigger, input, changes, context, requester: from, slack, thread, earlier: history },
+    {
+      runId,
+      agent,
+      trigger,
+      input,
+      changes,
+      context,
+      requester: from,
+      slack,
+      thread,
+      earlier: history,
+      lessons,
+    },
     rest,
   );
 }

@@ -4,6 +4,7 @@ import { finishedEntry, NOT_AWAITED } from "../calls/finish.ts";
 import { READ_STORED } from "../calls/stored-text.ts";
 import { MAX_DEPTH } from "../children/delegate.ts";
 import { recordChild } from "../children/start.ts";
+import { readLessons } from "../lessons/active.ts";
 import { outputOf } from "../records/view.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { EntryOf } from "../run/entries.ts";
@@ -110,6 +111,7 @@ async function startChild(round: Round, call: StepCall, shares: number): Promise
     agent: agent.name,
     input,
     context,
+    lessons: isModel ? state.created.lessons : await readLessons(rt, agent, context),
     files: !isModel,
     parent: {
       call: call.id,

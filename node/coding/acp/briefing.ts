@@ -1,4 +1,5 @@
 import { callUser } from "../../../src/capabilities/run-info.ts";
+import { describeLessons } from "../../../src/lessons/taught.ts";
 import type { OutsideEvent } from "../../../src/outside/entries.ts";
 import { outsideOf } from "../../../src/outside/fold.ts";
 import type { Call } from "../../../src/run/state.ts";
@@ -28,6 +29,7 @@ export async function briefing(turn: Turn): Promise<Briefing> {
     typeof instructions === "string"
       ? instructions
       : await callUser(turn, MINUTE, () => instructions(context)),
+    describeLessons(state.created.lessons),
     whole ? new TextDecoder().decode(whole) : first,
     ...later,
   ];

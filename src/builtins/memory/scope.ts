@@ -13,10 +13,13 @@ export const kindOf = (given: MemoryScope<unknown>): Scope["kind"] =>
 /** Undefined without a usable key: all such runs would otherwise share one scope. */
 export function scopeOf(given: MemoryScope<unknown>, run: RunInfo<unknown>): Scope | undefined {
   const key = typeof given === "function" ? given(run.context) : run[given];
+  const usable = given === "agent" ? run.agent : keyOf(key);
+  return usable === undefined ? undefined : { kind: kindOf(given), key: usable };
+}
+
+export function keyOf(key: unknown): string | undefined {
   // Two ids beyond the safe integers can round to one number.
   const usable =
-    typeof key === "string"
-      ? key.trim() !== "" && (given === "agent" || !STRINGIFIED_NOTHING.test(key))
-      : Number.isSafeInteger(key);
-  return usable ? { kind: kindOf(given), key: String(key) } : undefined;
+    typeof key === "string" ? key.trim() !== "" && !STRINGIFIED_NOTHING.test(key) : Number.isSafeInteger(key);
+  return usable ? String(key) : undefined;
 }

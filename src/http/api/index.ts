@@ -11,6 +11,7 @@ import { agentRoutes } from "./agents.ts";
 import { appRoutes } from "./app.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { endedRunRoutes } from "./ended-runs.ts";
+import { lessonRoutes } from "./lessons.ts";
 import { recordRoutes } from "./records.ts";
 import { runRoutes } from "./runs.ts";
 
@@ -20,6 +21,7 @@ export const API = {
   ...endedRunRoutes,
   ...recordRoutes,
   ...approvalRoutes,
+  ...lessonRoutes,
   ...agentRoutes,
   ...appRoutes,
 } satisfies Record<string, Route>;

@@ -4,8 +4,10 @@ import { type FileRef, fileInfo, listFiles } from "../../files/ref.ts";
 import { followTimeline, type Span, span } from "../../records/timeline.ts";
 import { loadWholeState, toJsonLines, tracePages } from "../../records/trace.ts";
 import { parseEntry } from "../../run/entries.ts";
+import { isRunId } from "../../run/ids.ts";
 import { loadRun, noSuchRun } from "../../run/load.ts";
 import type { Runtime } from "../../runtime.ts";
+import { blobKeys } from "../../storage/keys.ts";
 import { Refusal } from "../../util/refusal.ts";
 import { utf8 } from "../../util/text.ts";
 import { streamEvents } from "../events.ts";
@@ -64,6 +66,23 @@ export const recordRoutes = {
     own: true,
     reply: z.custom<CaseRecord>(),
     handle: async ({ rt, param }) => caseRecordOf(await loadWholeState(rt, param("id"))),
+  }),
+
+  "GET /runs/:id/blobs/:folder/:name": route({
+    summary: "Download a large text, or a version of a file, by the key that the trace gives for it.",
+    role: "read",
+    reply: "application/octet-stream",
+    async handle({ rt, param, c }) {
+      const [id, folder, name] = [param("id"), param("folder"), param("name")];
+      const isKey = isRunId(id) && ["files", "stored"].includes(folder) && /^[0-9a-f]{16,64}$/.test(name);
+      const bytes = isKey && (await rt.blobs.get(`${blobKeys.run(id)}/${folder}/${name}`));
+      if (!bytes) throw new Refusal("not_found", "The run has no such blob.");
+      return c.body(bytes as Uint8Array<ArrayBuffer>, 200, {
+        "content-type": "application/octet-stream",
+        "content-disposition": "attachment",
+        "x-content-type-options": "nosniff",
+      });
+    },
   }),
 
   "GET /runs/:id/artifacts": route({
