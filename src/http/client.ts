@@ -30,7 +30,7 @@ export type RequestOf<At extends Address> =
 /** A route that answers with anything but JSON gives its `Response`. */
 export type ReplyOf<At extends Address> =
   Routes[At] extends Route<infer _Query, infer _Body, infer Reply>
-    ? Reply extends z.ZodNever
+    ? z.ZodType extends Reply
       ? Response
       : z.output<Reply>
     : never;
