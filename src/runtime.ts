@@ -82,7 +82,12 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
   const secrets = app.agents.flatMap((agent) =>
     Object.values(agent.secrets).filter((each) => typeof each === "string"),
   );
-  const redact = redactor([...secrets, ...platformSecrets(env), ...headerSecrets(services.telemetry)]);
+  const redact = redactor([
+    ...secrets,
+    ...Object.values(app.tokens).flatMap((token) => token.secret),
+    ...platformSecrets(env),
+    ...headerSecrets(services.telemetry),
+  ]);
   const forLog: Redact = (text) => redactRecord({ app, log: services.log }, redact(text));
   const rt: Runtime = {
     ...services,

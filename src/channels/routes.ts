@@ -11,6 +11,7 @@ import { spansJobs } from "../telemetry/export.ts";
 import { DAY } from "../util/duration.ts";
 import { validate } from "../util/json.ts";
 import { describeError } from "../util/text.ts";
+import { talliesOf } from "../workflows/report.ts";
 import type { Occasion } from "./channel.ts";
 import { type Job, queueJobs, type Route } from "./queue.ts";
 
@@ -88,6 +89,16 @@ export async function endNotices(rt: Runtime, state: RunState, { status, reason 
   // A child's parent speaks for it.
   if (parent) return queueJobs(rt, spansJobs(rt, state));
   const jobs = (await reportRoutes(rt, state)).map((route): Job => ({ kind: "report", runId, route }));
+  const failedItems = state.flow ? talliesOf(state.flow).reduce((sum, { failed }) => sum + failed, 0) : 0;
+  if (status === "succeeded" && failedItems > 0)
+    jobs.push(
+      ...alertJobs(
+        rt,
+        `A run of "${agent}" ended with ${failedItems} of its items failed. (${runId})`,
+        runId,
+        `runs of "${agent}"`,
+      ),
+    );
   if (status === "failed" || status === "stopped") {
     jobs.push(
       ...alertJobs(

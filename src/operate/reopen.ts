@@ -6,15 +6,17 @@ import { loadWholeEntries, tracePages } from "../records/trace.ts";
 import { dueAt, type RunRef, WAKE_PATIENCE_MS } from "../run/due.ts";
 import { type NewEntry, stamp } from "../run/entries.ts";
 import { apply, fold } from "../run/fold.ts";
-import { ENDED, PAGE_ENTRIES, SEALED } from "../run/journal.ts";
+import { ENDED, SEALED } from "../run/journal.ts";
 import { getRun } from "../run/load.ts";
 import type { RunState } from "../run/state.ts";
 import { takeStep } from "../run/step.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit } from "../storage/store.ts";
+import { batchesOf } from "../util/batches.ts";
 import { MINUTE } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
+import { MB } from "../util/text.ts";
 
 const LOCK_MS = MINUTE;
 
@@ -73,8 +75,8 @@ export async function reopenRun(
     // While it counts as sealed, the part that is back is read by nobody, and the sweep clears it after a crash.
     await commit([{ op: "set", key: closed, value: SEALED }, dueAt(run, rt.now() + 2 * LOCK_MS)]);
     for await (const lines of await tracePages(rt, runId))
-      for (let from = 0; from < lines.length; from += PAGE_ENTRIES)
-        await commit([{ op: "append", key: journal, items: lines.slice(from, from + PAGE_ENTRIES) }]);
+      for (const items of batchesOf(lines, (line) => line.length, { chars: 2 * MB }))
+        await commit([{ op: "append", key: journal, items }]);
 
     const uncounted = countJob(state, -1);
     const stamped = stamp(entry, rt.now());

@@ -324,6 +324,8 @@ const journalEntry = z.discriminatedUnion("type", [
     confirmedBy: z.string().optional(),
     changes: changes.optional(),
     proposal: fixed.optional(),
+    /** For a workflow's step that was over its budget. */
+    limit: runLimits.keyof().optional(),
     /** Equal for calls that repeat each other. */
     fingerprint: z.string(),
   }),
@@ -345,4 +347,11 @@ export const stamp = <New extends NewEntry>(fields: New, at: number): New & { v:
   ...fields,
 });
 
-export const parseEntry = (line: string): Entry => journalEntry.parse(JSON.parse(line));
+export function parseEntry(line: string): Entry {
+  const stored: { v?: unknown } = JSON.parse(line);
+  if (Number(stored.v) > FORMAT_VERSION)
+    throw new Error(
+      `A newer Belay stored this run, in format ${stored.v}. This one reads ${FORMAT_VERSION}. Upgrade it.`,
+    );
+  return journalEntry.parse(stored);
+}

@@ -19,6 +19,9 @@ export interface RedisTransport {
 export const REPLY_TIMEOUT_MS = 3000;
 const RETRY_DELAYS_MS = [50, 250];
 
+/** Upstash sends 10 MB a reply at most, with its JSON's escapes. */
+const MAX_ITEM_BYTES = 4_000_000;
+
 /** Lua's `unpack` fails at about 8,000 values. */
 const MAX_ITEMS_A_STEP = 1000;
 
@@ -38,7 +41,14 @@ end
 local queries = {
   value = function(key) return redis.call('GET', key) end,
   length = function(key) return redis.call('LLEN', key) end,
-  items = function(key, first, last) return redis.call('LRANGE', key, first, last) end,
+  items = function(key, first, last)
+    local items, bytes = redis.call('LRANGE', key, first, last), 0
+    for n, item in ipairs(items) do
+      bytes = bytes + #item
+      if n > 1 and bytes > ${MAX_ITEM_BYTES} then return { unpack(items, 1, n - 1) } end
+    end
+    return items
+  end,
   members = function(key, top, limit) return redis.call('ZREVRANGEBYLEX', key, top, '-', 'LIMIT', '0', limit) end,
   due = function(key, time, limit)
     return redis.call('ZRANGEBYSCORE', key, '-inf', time, 'WITHSCORES', 'LIMIT', '0', limit)

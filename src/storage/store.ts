@@ -58,7 +58,7 @@ export type Change =
 
 export interface ReadQuery {
   values?: string[];
-  /** A limit of 0 reads the length alone. */
+  /** A limit of 0 reads the length alone. Fewer items may come if they are large, but one at least. */
   lists?: { key: string; from: number; limit: number }[];
 }
 

@@ -1,5 +1,6 @@
 import { readLessons } from "../lessons/active.ts";
 import { describeCall } from "../records/action.ts";
+import { redactRecord } from "../records/redaction.ts";
 import { reportOf } from "../records/report.ts";
 import { carryFilesOver, carryOver } from "../run/carry-over.ts";
 import { creationEffects } from "../run/create.ts";
@@ -21,7 +22,7 @@ const CHARS = { told: 1500, action: 400, answer: 3000, actions: 12_000 };
 export async function handOnThread(rt: Runtime, state: RunState, ending: Ending): Promise<Effects> {
   const { thread, agent, earlier = [] } = state.created;
   if (!thread || state.flow?.returned) return { changes: [], signals: [] };
-  const history = [...earlier, recount(state, ending)];
+  const history = [...earlier, redactRecord(rt, recount(state, ending))];
   while (history.length > 1 && history.join("").length > HISTORY_CHARS) history.shift();
 
   const runId = newRunId(rt.now());

@@ -23,7 +23,8 @@ export async function conclude({ turn, flow, program }: Round): Promise<Move> {
   if (halt) {
     const purse = halt.child?.ended?.emptied;
     const emptied = purse && { ...purse, final: [...flow.steps.values()].some(isOnlyOnce) };
-    return { to: "end", ending: { status: "stopped", reason: halt.finished?.result.text, emptied } };
+    const { result, limit } = halt.finished ?? {};
+    return { to: "end", ending: { status: "stopped", reason: result?.text, limit, emptied } };
   }
   const outcome = program?.root.outcome;
   if (!outcome) throw new Error("the workflow's code has neither ended nor asked for a step.");

@@ -6,6 +6,7 @@ import type { Judged } from "../calls/invoke.ts";
 import { previewOf } from "../calls/preview.ts";
 import type { Row } from "../run/entries.ts";
 import type { Turn } from "../run/turn.ts";
+import { batchesOf } from "../util/batches.ts";
 import { digestOf } from "../util/hash.ts";
 import { MB } from "../util/text.ts";
 import { reviewAll } from "./calls.ts";
@@ -13,7 +14,7 @@ import { type Round, waitsFor } from "./round.ts";
 import { lineOf, type StepCall } from "./state.ts";
 
 /** More than this goes into a further table. */
-export const TABLE_LIMITS = { rows: 500, chars: MB };
+const TABLE_LIMITS = { count: 500, chars: MB };
 
 interface Asking {
   row: Row;
@@ -53,19 +54,8 @@ async function describe(turn: Turn, call: StepCall, judged: Judged, terms: Terms
   return { row, tool: call.tool, fan: outermost(call).id, terms };
 }
 
-function inTables(group: Asking[]): Asking[][] {
-  const tables: Asking[][] = [];
-  let chars = 0;
-  for (const asking of group) {
-    const size = JSON.stringify(asking.row).length;
-    const last = tables.at(-1);
-    const fits = last && last.length < TABLE_LIMITS.rows && chars + size <= TABLE_LIMITS.chars;
-    if (fits) last.push(asking);
-    else tables.push([asking]);
-    chars = fits ? chars + size : size;
-  }
-  return tables;
-}
+const inTables = (group: Asking[]): Asking[][] =>
+  batchesOf(group, ({ row }) => JSON.stringify(row).length, TABLE_LIMITS);
 
 function ask(turn: Turn, table: Asking[]): void {
   const { row, tool, terms } = table.reduce((a, b) => (b.terms.expiresAt < a.terms.expiresAt ? b : a));

@@ -26,6 +26,6 @@ export function reachLimit(round: Round, call: StepCall, limit: RunLimit, reason
   if (move?.to === "park") waitsFor(round, move.wait);
   else if (move?.to !== "look") {
     const text = (move?.to === "end" && move.ending.reason) || reason;
-    turn.lease.propose(finishedEntry(call, "over_budget", { text }));
+    turn.lease.propose({ ...finishedEntry(call, "over_budget", { text }), limit });
   }
 }

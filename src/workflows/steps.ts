@@ -102,8 +102,14 @@ export function stepsFor(setting: Setting, strand: Strand): AnySteps {
     },
     each: async (name, items, given, body) =>
       eachStep(take, name, items, given, (item, own) => body(item, stepsFor(setting, own))),
-    ask: async (name, { who, ...question }) =>
-      call("ask", name, question, { ...QUESTION, name, approval: who ?? true }),
+    async ask(name, { who, ...question }) {
+      const said = (await call("ask", name, question, { ...QUESTION, name, approval: who ?? true })) as {
+        answer: string;
+      };
+      // The page sends a choice, and below it whatever was typed.
+      const choice = question.choices?.find((each) => `${said.answer}\n\n`.startsWith(`${each}\n\n`));
+      return { ...said, choice };
+    },
     async sleep(name, given) {
       const isDate = given instanceof Date;
       const time = isDate

@@ -65,7 +65,7 @@ export interface Steps<Context = AnyContext, Waits extends Awaitables = Record<n
   ask(
     name: string,
     question: { question: string; choices?: readonly string[]; who?: Exclude<ApprovalRule, boolean> },
-  ): Promise<{ answer: string; by: string }>;
+  ): Promise<{ answer: string; choice?: string; by: string }>;
   sleep(name: string, until: Duration | Date): Promise<void>;
   /** Resolves to the payload, also of one that came early, or to `undefined` at the timeout of 30 days by default. */
   waitFor<Name extends keyof Waits & string>(

@@ -47,7 +47,9 @@ export async function simulate(
       ),
     );
     await world.play();
-    await checkBooks(world, reader);
+    await checkBooks(world, reader).catch((error) =>
+      world.violate("only storage errors escape the engine", error.stack),
+    );
     return world;
   } finally {
     world.restore();

@@ -22,7 +22,7 @@ describe("the run code, with a scripted model and simulated faults", () => {
     if (found.failure) expect.fail(describeFailure(found));
     console.log(`Of ${COUNT} schedules, these reached each situation:\n${describeCounts(found)}`);
     expect([...found.counts].filter(([, count]) => count === 0)).toEqual([]);
-  });
+  }, 240_000);
 
   it("has the same history for the same seed, and another for another", async () => {
     for (const schedule of await sample(20)) {

@@ -26,6 +26,15 @@ function contract(open) {
     expect(await blobs.get(key)).toBeNull();
   });
 
+  it("deletes a folder with all below it, and nothing beside it", async () => {
+    const blobs = open();
+    const keys = ["runs/a/one", "runs/a/files/two", "runs/ab/three"];
+    for (const key of keys) await blobs.put(key, bytes("x"));
+    await blobs.deleteFolder("runs/a");
+    await blobs.deleteFolder("runs/a");
+    expect(await Promise.all(keys.map((key) => blobs.get(key)))).toStrictEqual([null, null, bytes("x")]);
+  });
+
   it("tells an empty blob from a missing one", async () => {
     const blobs = open();
     await blobs.put("empty", bytes(""));

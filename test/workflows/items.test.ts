@@ -50,6 +50,11 @@ test("400 items each have the default limits to themselves, and no more than the
   ]);
   expect(run.report.needsYou).toMatchObject([{ kind: "failed", message: expect.stringContaining('"7"') }]);
   expect(most).toBe(5);
+  await eventually(() =>
+    expect(app.outbox).toMatchObject([
+      { kind: "alert", text: expect.stringContaining("1 of its items failed") },
+    ]),
+  );
 });
 
 test("with a bound of one, each item is over before the next begins", async () => {

@@ -264,8 +264,14 @@ test("a question gives the answer and who gave it", async () => {
   expect(await app.approvals()).toMatchObject([
     { kind: "question", input: { question: "Which?", choices: ["red"] } },
   ]);
-  expect((await app.answer("answer", { by: "lead", answer: "red" })).output).toEqual({
-    answer: "red",
+  expect((await app.answer("answer", { by: "lead", answer: "red\n\nDark, please." })).output).toEqual({
+    answer: "red\n\nDark, please.",
+    choice: "red",
+    by: "lead",
+  });
+  await app.go();
+  expect((await app.answer("answer", { by: "lead", answer: "reddish" })).output).toEqual({
+    answer: "reddish",
     by: "lead",
   });
 });
