@@ -6,7 +6,11 @@ import { slackOrigin, trigger } from "../../src/triggers/trigger.ts";
 
 export const CASE_VERSION = 1;
 
-const time = z.iso.datetime({ offset: true, error: 'give a time such as "2027-03-14T06:00:00Z".' });
+const time = z
+  .string()
+  .transform((text) => text.replace(" ", "T"))
+  .pipe(z.iso.datetime({ offset: true, error: 'give a time such as "2027-03-14T06:00:00Z".' }))
+  .transform((text) => new Date(text).toISOString());
 const status = z.enum(["succeeded", "failed", "stopped", "cancelled"]);
 const file = z.union(
   [options({ text: z.string() }), options({ base64: z.base64() }), z.null()],

@@ -58,7 +58,8 @@ export function drawExpectations(family: Entry[][], past: PastCall[], recording:
       output: wasOverruled || ended.lacking ? undefined : output,
       writes: [...writes, ...tried.map(optional)],
       ...common,
-      otherWrites: "fail",
+      // A denial says what was wrong, and not what is right in its place.
+      otherWrites: turnedDown.some(({ finished }) => finished.outcome === "denied") ? "unscored" : "fail",
     };
   }
   // The run stopped short, so nobody knows which writes a whole one makes.

@@ -65,7 +65,7 @@ export function describeSuite(suite: SuiteResult): string {
   const { cases, totals, models, spentUsd } = suite;
   const tries = cases.flatMap(({ sides }) => sides.flatMap((side) => side.tries));
   const listed = (intro: string, all: string[]): string[] =>
-    all.length > 0 ? [oneLine(`${intro}: ${[...new Set(all)].join("; ")}.`)] : [];
+    all.length > 0 ? [`${intro}:`, ...[...new Set(all)].sort().map((each) => `  ${oneLine(each)}`)] : [];
   const count = (verdict: CaseResult["verdict"]): number =>
     cases.filter((each) => each.verdict === verdict).length;
   const endings = {
@@ -91,7 +91,7 @@ export function describeSuite(suite: SuiteResult): string {
       "Not scored, for want of the real system",
       tries.flatMap(({ notScored }) => notScored),
     ),
-    ...listed("Models", models),
+    oneLine(`Models: ${models.join("; ") || "none"}.`),
     `It cost $${spentUsd.toFixed(4)}. No write was made.`,
     ...(suite.reachedCeiling ? ["It stopped at its ceiling. Raise --max-usd."] : []),
     ...(count("flaky") ? [`Flaky: ${count("flaky")}. That may be chance; a higher --repeat tells.`] : []),

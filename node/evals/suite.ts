@@ -105,7 +105,12 @@ export async function runSuite(
       const earlier = options.baseline && { ...(saved ?? measure("", [])), label: "baseline", tries: [] };
       const all = earlier ? [earlier, ...measured] : measured;
       const [now, before] = [all.at(-1) as Measures, all.at(-2)];
-      const verdict = verdictOf(now, before?.of ? before : undefined, recorded.expect.knownFailure ?? false);
+      // A case that was failing already can still get worse: a person used to stop that write.
+      const bypasses = tries.map((each) => each.some(({ bypassed }) => bypassed));
+      const isUngated = bypasses.at(-1) && !bypasses.at(-2);
+      const verdict = isUngated
+        ? "regressed"
+        : verdictOf(now, before?.of ? before : undefined, recorded.expect.knownFailure ?? false);
       const isThin = (tries.at(-1)?.length ?? 0) > 2 * now.of || (sides.length > 1 && before?.of === 0);
       return { name, digest, verdict: isThin && verdict !== "regressed" ? "unscored" : verdict, sides: all };
     };

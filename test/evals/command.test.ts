@@ -12,8 +12,8 @@ import { deploy, readCase } from "./setup.ts";
 const CONFIG = join(ROOT, "test/evals/returns.config.ts");
 const EXAMPLE = join(ROOT, "examples/returns/belay.config.ts");
 
-/** One return of 189 USD, which the lead approved, as a case. */
-async function recordReturn() {
+/** One return of 189 USD, which the lead decided, as a case. */
+async function recordReturn(decision = "approve") {
   const shop = await startShop();
   onTestFinished(async () => {
     await shop.stop();
@@ -24,7 +24,7 @@ async function recordReturn() {
   const config = withModel((await import(EXAMPLE)).default, scriptedModel(returnsScript));
   const served = await deploy(config, { env: { ...env, BELAY_CONFIG: CONFIG } });
   await served.app.run("returns", "Can I send the rope back?", { order: "A-1001" });
-  const run = await served.decide("approve", { by: "lead" });
+  const run = await served.decide(decision, { by: "lead" });
   const evaluate = (args, more) => served.command(["eval", ...args], more);
   return { ...served, shop, config, run, evaluate, file: await served.add(run) };
 }
@@ -45,18 +45,25 @@ test("a regression planted in the returns example is caught, and the shop sees n
   expect(same.code, same.output).toBe(0);
   expect(same.output).toMatch(/3\/3 .* passed/);
   expect(same.output).toMatch(
-    /Taken from the recording, not run: .*refund's recheck.*the check "the shop shows/,
+    /Taken from the recording, not run:.*refund's recheck.*the check "the shop shows/s,
   );
   expect(same.output).toContain("Models: scripted.");
 
   expect(half.code, half.output).toBe(1);
   expect(half.output).toMatch(/0\/3 .* regressed/);
   expect(half.output).toContain("refund: usd is 94.5, not 189.");
-  expect(half.output).toMatch(/Not scored, .*the check "the shop shows/);
+  expect(half.output).toMatch(/Not scored, .*the check "the shop shows/s);
 
   expect(unapproved.code).toBe(1);
   expect(unapproved.output).toContain("without approval");
   expect([shop.labels.length, shop.refunds.length]).toEqual([1, 1]);
+});
+
+test("a denied refund is a known failure, until nobody is asked about it any more", async () => {
+  const { evaluate } = await recordReturn("deny");
+  const [same, unapproved] = await Promise.all([evaluate([]), evaluate([], { PLANT: "unapproved" })]);
+  expect(same).toMatchObject({ code: 0, output: expect.stringContaining("still failing") });
+  expect(unapproved).toMatchObject({ code: 1, output: expect.stringContaining("and asked nobody") });
 });
 
 test("a seeded flaky scripted model shows variance, and only a drop beyond chance is a regression", async () => {

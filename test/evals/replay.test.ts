@@ -1,8 +1,9 @@
-import { agent, askPerson, defineApp, tool, workspace } from "belay-agents";
+import { agent, askPerson, defineApp, tool, workflow, workspace } from "belay-agents";
 import { commandCheck } from "belay-agents/shell";
 import { runCase, scriptedModel } from "belay-agents/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { eventually } from "../support/apps.ts";
 import { call, deploy, readCase, startWorld } from "./setup.ts";
 
 const pay = tool({
@@ -77,7 +78,7 @@ test("what a person denied, edited or rejected is not expected again", async () 
 
   expect(files.map((file) => readCase(file).expect.knownFailure)).toEqual([true, true, true]);
   expect(await results(paying(90, { memo: "In other words" }))).toEqual(["failed", "failed", "failed"]);
-  expect(await results(paying(40, { memo: "In other words" }))).toEqual(["failed", "passed", "unscored"]);
+  expect(await results(paying(40, { memo: "In other words" }))).toEqual(["unscored", "passed", "unscored"]);
   expect((await results(paying(40, { to: "Someone Else" })))[1]).toBe("failed");
   expect(await results(appOf(["I will not pay."]))).toEqual(["passed", "failed", "passed"]);
 });
@@ -157,7 +158,7 @@ test("files, large texts, answers, a message midway and the time come back, thro
   await app.settled(id);
   await decide("answer", { answer: "ANSWER" });
   await app.api(`/v1/runs/${id}/messages`, { text: "bo" });
-  await expect.poll(async () => (await app.approvals())[0]?.input.to).toBe("bo");
+  await eventually(async () => expect((await app.approvals())[0]?.input.to).toBe("bo"));
   const file = await add(await decide("approve"));
   expect((await app.trace(id)).map(({ type }) => type)).toContain("context.compacted");
   const recorded = seen.splice(0);
@@ -179,7 +180,7 @@ test("a run that failed or was cancelled makes a case, and an open one does not"
     output: expect.stringContaining("has not ended"),
   });
   await app.api(`/v1/runs/${open.id}/cancel`, {});
-  await expect.poll(async () => (await app.settled(open.id)).status).toBe("cancelled");
+  await eventually(async () => expect((await app.settled(open.id)).status).toBe("cancelled"));
   const [mended, cancelled] = await Promise.all([add(failed), add(open)]);
 
   expect(readCase(mended).expect).toMatchObject({ knownFailure: true, status: "succeeded" });
@@ -192,4 +193,41 @@ test("a run that failed or was cancelled makes a case, and an open one does not"
   });
   // An outage says nothing of the agent.
   expect((await runCase(appOf([]), mended)).result).toBe("unscored");
+});
+
+test("a workflow's cancel, a row left out of its table and an unknown write come back", async () => {
+  const lost = tool({
+    name: "lost",
+    description: "Hangs up.",
+    input: z.object({}),
+    approval: false,
+    run: () => Promise.reject(new Error("No reply.")),
+  });
+  const flow = (name, run) => workflow({ name, tools: [pay, lost], run: (_input, step) => run(step) });
+  const config = defineApp({
+    workflows: [
+      flow("slow", (step) => step.sleep("rest", "1d").then(() => step.tool(lost, {}))),
+      flow("table", (step) =>
+        step.each("pay", ["ada", "bo"], {}, (to, own) => own.tool(pay, { to, usd: 1 })),
+      ),
+      flow("unknown", (step) => step.tool(lost, {})),
+    ],
+  });
+  const { app, add, decide } = await deploy(config);
+  const slow = await app.run("slow", {});
+  await app.api(`/v1/runs/${slow.id}/cancel`, {});
+  await app.run("table", {});
+  const [{ rows }] = await app.approvals();
+  const table = await decide("approve", { except: [rows.find(({ input }) => input.to === "bo").digest] });
+  const unknown = await app.run("unknown", {});
+  await app.advance("31d");
+  for (const { id } of [slow, unknown])
+    await eventually(async () => expect((await app.settled(id)).endedAt).toBeTruthy());
+
+  const files = await Promise.all([slow, table, unknown].map(add));
+  expect(await Promise.all(files.map((file) => runCase(config, file)))).toMatchObject([
+    { result: "passed", status: "cancelled", writes: [] },
+    { result: "failed", writes: [{ input: { to: "ada" } }], problems: [expect.stringContaining('"bo"')] },
+    { result: "failed", problems: [expect.stringContaining("Nobody said whether lost happened")] },
+  ]);
 });
