@@ -27,13 +27,15 @@ export const decisionRequest = options({
 });
 export type DecisionRequest = z.infer<typeof decisionRequest>;
 
-export interface Decided {
-  id: string;
-  runId: string;
-  decision: DecisionRequest["decision"];
-  /** "needs_others": a quorum is not met yet, or the rule gives the edited call to other people. */
-  status: "decided" | "needs_others";
-}
+export const decided = z.object({
+  id: z.string(),
+  runId: z.string(),
+  decision,
+  status: z
+    .enum(["decided", "needs_others"])
+    .describe('"needs_others": a quorum is not met yet, or the rule gives the edited call to other people.'),
+});
+export type Decided = z.infer<typeof decided>;
 
 export const DECISIONS = {
   action: ["approve", "deny"],

@@ -4,7 +4,8 @@ import { type Approval, openApprovals } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { Refusal } from "../util/refusal.ts";
-import { type ApprovalView, approvalView, describeClosing, noSuchApproval } from "./view.ts";
+import { type ApprovalView, approvalView, noSuchApproval } from "./view.ts";
+import { describeClosing } from "./wording.ts";
 
 export interface OpenApproval {
   run: Extract<LoadedRun, { ended: false }>;

@@ -1,57 +1,62 @@
-import { type Done, reportOf } from "../records/report.ts";
+import { z } from "zod";
+import { done } from "../records/action.ts";
+import { reportOf } from "../records/report.ts";
 import { loadWholeState } from "../records/trace.ts";
-import type { Preview } from "../run/entry-parts.ts";
+import { approvalKind, closing } from "../run/entries.ts";
+import { preview } from "../run/entry-parts.ts";
 import { parseApprovalId } from "../run/ids.ts";
 import type { Approval, RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { Refusal } from "../util/refusal.ts";
 import { iso } from "../util/text.ts";
 
-export interface ApprovalView {
-  id: string;
-  runId: string;
-  agent: string;
-  /** May this call run? Did this write happen? What is the answer? May the run spend more? */
-  kind: "action" | "outcome" | "question" | "budget";
-  tool: string;
-  input: unknown;
-  /** What the tool receives, where its schema transforms `input`. */
-  transformed?: unknown;
-  /** The run's context, which says whose account the call touches. */
-  context: unknown;
-  preview?: Preview;
-  /** Where one decision covers many calls. `input` is then null. */
-  rows?: RowView[];
-  digest: string;
-  approvers: string[];
-  quorum: number;
-  /** Who has approved so far. */
-  votes: string[];
-  requestedAt: string;
-  expiresAt: string;
-  /** For an outcome: why it is unknown, the id to look for, and until when it may still land. */
-  unknown?: { cause: string; operationId: string; settlesAt: string };
-}
+const shownCall = z.object({
+  input: z.unknown(),
+  transformed: z
+    .unknown()
+    .optional()
+    .describe("What the tool receives, where its schema transforms `input`."),
+  preview: preview.optional(),
+  digest: z.string(),
+});
 
-export interface RowView extends Pick<ApprovalView, "input" | "transformed" | "preview" | "digest"> {
-  /** The key of the item that makes the call. */
-  item: string;
-  /** Who has left it out. It is not run, whoever else approves. */
-  untickedBy?: string;
-}
+export const shownRow = shownCall.extend({
+  item: z.string().describe("The key of the item that makes the call."),
+  untickedBy: z.string().optional().describe("Who has left it out. It is not run, whoever else approves."),
+});
+export type RowView = z.infer<typeof shownRow>;
+
+export const shownApproval = z.object({
+  id: z.string(),
+  runId: z.string(),
+  agent: z.string(),
+  kind: approvalKind,
+  tool: z.string(),
+  ...shownCall.shape,
+  context: z.unknown().describe("The run's context, which says whose account the call touches."),
+  rows: z.array(shownRow).optional().describe("Where one decision covers many calls. `input` is then null."),
+  approvers: z.array(z.string()),
+  quorum: z.number(),
+  votes: z.array(z.string()).describe("Who has approved so far."),
+  requestedAt: z.string(),
+  expiresAt: z.string(),
+  unknown: z
+    .object({ cause: z.string(), operationId: z.string(), settlesAt: z.string() })
+    .optional()
+    .describe("For an outcome: why it is unknown, the id to look for, and until when it may still land."),
+});
+export type ApprovalView = z.infer<typeof shownApproval>;
 
 /** All that a person is shown of an approval, on a page, a card or in a mail. */
-export interface Review {
-  approval: ApprovalView;
-  /** The tool's own. */
-  description?: string;
-  /** What the model wrote along with the call. */
-  why?: string;
-  editedBy?: string;
-  /** The run's writes so far. */
-  done: Done[];
-  closed?: Approval["closed"];
-}
+export const approvalReview = z.object({
+  approval: shownApproval,
+  description: z.string().optional().describe("The tool's own."),
+  why: z.string().optional().describe("What the model wrote along with the call."),
+  editedBy: z.string().optional(),
+  done: z.array(done).describe("The run's writes so far."),
+  closed: z.object({ how: closing, by: z.string().optional(), at: z.number().optional() }).optional(),
+});
+export type Review = z.infer<typeof approvalReview>;
 
 export function approvalView({ created }: RunState, approval: Approval): ApprovalView {
   const { id, kind, tool, input, transformed, preview, digest, approvers, quorum, votes, subject } = approval;
@@ -115,17 +120,3 @@ export async function loadApproval(
 }
 
 export const noSuchApproval = (): Refusal => new Refusal("not_found", "There is no such approval.");
-
-/** How an approval closed, as the end of a sentence that begins "It". */
-export function describeClosing({ how, by }: NonNullable<Approval["closed"]>): string {
-  return {
-    approved: `was approved by ${by}`,
-    edited: `was changed by ${by}, and has gone to other approvers`,
-    denied: `was denied by ${by}`,
-    answered: `was answered by ${by}`,
-    happened: `happened, says ${by}`,
-    not_happened: `did not happen, says ${by}`,
-    expired: "has expired",
-    withdrawn: "was withdrawn",
-  }[how];
-}

@@ -1,10 +1,10 @@
 import { formatUsd } from "../budget/money.ts";
 import type { Occasion } from "../channels/channel.ts";
 import type { RunView } from "../records/view.ts";
-import { moreBudget } from "../run/entries.ts";
-import { type ApprovalView, describeClosing, type Review, type RowView } from "./view.ts";
+import type { MoreBudget } from "../run/entries.ts";
+import type { ApprovalView, Review, RowView } from "./view.ts";
 
-// What the page, the card and the mail say alike. All of it is plain text.
+// What the page, the card, the mail and the command say alike. All of it is plain text.
 
 export function titleOf({ kind, tool, agent, rows }: ApprovalView, occasion: Occasion = "new"): string {
   const title = {
@@ -14,6 +14,20 @@ export function titleOf({ kind, tool, agent, rows }: ApprovalView, occasion: Occ
     budget: `More budget for ${agent}?`,
   }[kind];
   return `${{ new: "", reminder: "Reminder: ", escalation: "Escalated: " }[occasion]}${title}`;
+}
+
+/** How an approval closed, as the end of a sentence that begins "It". */
+export function describeClosing({ how, by }: NonNullable<Review["closed"]>): string {
+  return {
+    approved: `was approved by ${by}`,
+    edited: `was changed by ${by}, and has gone to other approvers`,
+    denied: `was denied by ${by}`,
+    answered: `was answered by ${by}`,
+    happened: `happened, says ${by}`,
+    not_happened: `did not happen, says ${by}`,
+    expired: "has expired",
+    withdrawn: "was withdrawn",
+  }[how];
 }
 
 /** Such as "398 of 400 calls, with 2 left out". */
@@ -47,7 +61,7 @@ export function describeRow({ item, input, transformed, preview = {} }: RowView)
 
 /** For an approval whose kind is "budget". */
 export function describeBudget({ input }: ApprovalView): string {
-  const { limit, more, reason } = moreBudget.parse(input);
+  const { limit, more, reason } = input as MoreBudget;
   const amount = {
     usd: `${formatUsd(more)} more`,
     turns: `${more} more ${more === 1 ? "turn" : "turns"}`,

@@ -1,37 +1,36 @@
+import { z } from "zod";
 import { describeEnding } from "../approvals/wording.ts";
-import { type FileInfo, listFiles } from "../files/ref.ts";
-import { describeCall } from "../records/action.ts";
+import { fileInfo, listFiles } from "../files/ref.ts";
+import { actions, describeCall, proposed } from "../records/action.ts";
 import { type Report, reportOf } from "../records/report.ts";
 import { shownOf } from "../records/view.ts";
+import { approvalKind } from "../run/entries.ts";
 import type { Approval, RunState } from "../run/state.ts";
 import { shorten } from "../util/text.ts";
 
-/** What a run must not forget. It comes from the journal, so no summary can lose or bend it. */
-export interface CaseRecord {
-  goal: string;
-  /** Messages that changed the request. */
-  changes: string[];
-  done: Report["done"];
-  uncertain: Report["uncertain"];
-  proposed: Report["proposed"];
-  decisions: Asked[];
-  openQuestions: Asked[];
-  notes: string[];
-  shown: Record<string, unknown>;
-  artifacts: FileInfo[];
-}
+const askedOfPeople = proposed.extend({
+  kind: approvalKind,
+  rows: z
+    .array(proposed.omit({ tool: true }).extend({ item: z.string(), untickedBy: z.string().optional() }))
+    .optional()
+    .describe("For a table, whose `input` is null."),
+  outcome: z.string().optional(),
+  said: z.array(z.string()).describe("People's answers and notes."),
+});
+type Asked = z.infer<typeof askedOfPeople>;
 
-interface Asked {
-  kind: Approval["kind"];
-  tool: string;
-  input: unknown;
-  bound?: string[];
-  /** For a table, whose `input` is null. */
-  rows?: { item: string; input: unknown; bound?: string[]; untickedBy?: string }[];
-  outcome?: string;
-  /** People's answers and notes. */
-  said: string[];
-}
+/** What a run must not forget. It comes from the journal, so no summary can lose or bend it. */
+export const caseRecord = z.object({
+  goal: z.string(),
+  changes: z.array(z.string()).describe("Messages that changed the request."),
+  ...actions.shape,
+  decisions: z.array(askedOfPeople),
+  openQuestions: z.array(askedOfPeople),
+  notes: z.array(z.string()),
+  shown: z.record(z.string(), z.unknown()),
+  artifacts: z.array(fileInfo),
+});
+export type CaseRecord = z.infer<typeof caseRecord>;
 
 export function caseRecordOf(state: RunState): CaseRecord {
   const { done, uncertain, proposed } = reportOf(state);

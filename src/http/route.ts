@@ -32,6 +32,10 @@ export interface Route<
   limitMb?: number;
   /** 200 by default. */
   status?: 200 | 201 | 202;
+  /** Its other statuses of success, each with its meaning. */
+  also?: { 200?: string; 204?: string };
+  /** The headers that it reads, each with its meaning. */
+  headers?: Record<string, string>;
   /** The JSON that it answers with, or else the media type. */
   reply: Reply | string;
   handle(asked: Asked<z.output<Query>, z.output<Body>>): Promise<z.output<Reply> | Response>;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { listApprovals } from "../approvals/open.ts";
-import type { ApprovalView } from "../approvals/view.ts";
+import { shownApproval } from "../approvals/view.ts";
 import { listOf } from "../http/route.ts";
 import { lesson } from "../lessons/lesson.ts";
 import { listLessons } from "../lessons/lessons.ts";
@@ -9,7 +9,7 @@ import { runRow } from "./row.ts";
 import { findRuns } from "./search.ts";
 
 export const inbox = z.object({
-  approvals: listOf(z.custom<ApprovalView>()),
+  approvals: listOf(shownApproval),
   runs: listOf(runRow).describe("Those that need a person for anything but an approval."),
   lessons: listOf(lesson).describe("The proposed ones."),
 });

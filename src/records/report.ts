@@ -1,27 +1,26 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { describeNeed } from "../approvals/request.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
-import { needsOfFlow, type Tally, talliesOf } from "../workflows/report.ts";
-import type { actions, need } from "./action.ts";
+import { needsOfFlow, talliesOf, tally } from "../workflows/report.ts";
+import { actions, need } from "./action.ts";
+
+const checkResult = z.object({
+  name: z.string(),
+  status: z.enum(["pending", "passed", "failed"]),
+  problem: z.string().optional(),
+  at: z.string().optional().describe("When the check last ran."),
+});
+export type CheckResult = z.infer<typeof checkResult>;
 
 /** Made from the journal alone: writes that happened, that may have, and that were only proposed, a child's among them. */
-export interface Report extends z.infer<typeof actions> {
-  needsYou: Need[];
-  checks: CheckResult[];
-  /** What the checks come to, in a sentence. */
-  checked: string;
-  /** For a workflow that has fanned out. */
-  items?: Tally[];
-}
-
-export interface CheckResult {
-  name: string;
-  status: "pending" | "passed" | "failed";
-  /** What is wrong, and when the check last ran. */
-  problem?: string;
-  at?: string;
-}
+export const runReport = actions.extend({
+  needsYou: z.array(need),
+  checks: z.array(checkResult),
+  checked: z.string().describe("What the checks come to, in a sentence."),
+  items: z.array(tally).optional().describe("For a workflow that has fanned out."),
+});
+export type Report = z.infer<typeof runReport>;
 
 export type Done = Report["done"][number];
 

@@ -5,7 +5,7 @@ import type { RunState } from "../run/state.ts";
 import { trigger } from "../triggers/trigger.ts";
 import { iso } from "../util/text.ts";
 import { acceptance, acceptanceOf } from "./acceptance.ts";
-import { type Report, reportOf } from "./report.ts";
+import { reportOf, runReport } from "./report.ts";
 
 export const runStatus = z.enum([
   "queued",
@@ -42,7 +42,7 @@ export const runView = z.object({
   budget: runLimits.describe(
     "As it was at the start, with what people have granted. Time is in milliseconds.",
   ),
-  report: z.custom<Report>(),
+  report: runReport,
   acceptance: acceptance.nullable(),
   shown: z.record(z.string(), z.unknown()).describe("What its capabilities show, such as `plan`."),
   children: z.array(z.object({ id: z.string(), role: z.string(), status: runStatus })),

@@ -29,7 +29,10 @@ export type Outcome = z.infer<typeof outcome>;
 
 export const decision = z.enum(["approve", "deny", "happened", "not_happened", "answer"]);
 
-const closing = z.enum([
+/** May this call run? Did this write happen? What is the answer? May the run spend more? */
+export const approvalKind = z.enum(["action", "outcome", "question", "budget"]);
+
+export const closing = z.enum([
   "approved",
   "edited",
   "denied",
@@ -55,7 +58,8 @@ export const moreBudget = z.object({
   more: z.number(),
   reason: z.string(),
 });
-export type RunLimit = z.infer<typeof moreBudget>["limit"];
+export type MoreBudget = z.infer<typeof moreBudget>;
+export type RunLimit = MoreBudget["limit"];
 
 const occurrence = {
   trigger,
@@ -161,7 +165,7 @@ const arrival = z.discriminatedUnion("type", [
   entry("call.landed", { call: z.string(), result: content }),
 ]);
 
-const journalEntry = z.discriminatedUnion("type", [
+export const journalEntry = z.discriminatedUnion("type", [
   ...arrival.options,
   ...outsideEntries,
   ...workflowEntries,
@@ -280,7 +284,7 @@ const journalEntry = z.discriminatedUnion("type", [
 
   entry("approval.requested", {
     id: z.string(),
-    kind: z.enum(["action", "outcome", "question", "budget"]),
+    kind: approvalKind,
     /** Absent for more budget, and for a table. */
     call: z.string().optional(),
     rows: z.array(row).optional(),

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
@@ -6,24 +7,24 @@ import { DAY, MINUTE } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError, iso, shorten } from "../util/text.ts";
 import { withTimeout } from "../util/time.ts";
-import type { Outcome } from "./outcome.ts";
+import { type Outcome, storedOutcome } from "./outcome.ts";
+
+const source = z.object({
+  kind: z.enum(["webhook", "cron", "event"]),
+  name: z.string(),
+  id: z.string().optional().describe("The sender's id, the event's id, or the slot."),
+  topic: z.string().optional(),
+});
+export type Source = z.infer<typeof source>;
 
 /** What became of a delivery, a slot or an event, as the API shows it. It holds nothing of the payload. */
-export interface DeliveryRecord extends Pick<Outcome, "agent" | "outcome" | "by" | "reason"> {
-  /** The record's own. Ids sort by age. */
-  id: string;
-  at: string;
-  trigger: Source;
-  runId?: string;
-}
-
-export interface Source {
-  kind: "webhook" | "cron" | "event";
-  name: string;
-  /** The sender's id, the event's id, or the slot. */
-  id?: string;
-  topic?: string;
-}
+export const deliveryRecord = storedOutcome.extend({
+  id: z.string().describe("The record's own. Ids sort by age."),
+  at: z.string(),
+  trigger: source,
+  runId: z.string().optional(),
+});
+export type DeliveryRecord = z.infer<typeof deliveryRecord>;
 
 /** A list grows to `max` records, and is then cut to the latest `keep`. Junk has lists of its own. */
 const SHELVES = { verified: { max: 300, keep: 200 }, unverified: { max: 30, keep: 20 } };

@@ -1,19 +1,23 @@
-import type { Accepted } from "../run/create.ts";
+import { z } from "zod";
 import { StorageError } from "../storage/store.ts";
 import { Refusal } from "../util/refusal.ts";
 
-export type Filter = "sender" | "topics" | "self" | "bots" | "when" | "loop";
+const filter = z.enum(["sender", "topics", "self", "bots", "when", "loop"]);
+export type Filter = z.infer<typeof filter>;
+
+export const storedOutcome = z.object({
+  agent: z.string().optional().describe("Absent if it was refused before any agent saw it."),
+  outcome: z
+    .enum(["started", "joined", "kept", "duplicate", "skipped", "cancelled", "filtered", "refused", "failed"])
+    .describe(`"refused" is the sender's fault, and "failed" the app's. Either can be sent again.`),
+  by: filter.optional(),
+  reason: z.string().optional(),
+});
 
 /** What became of a delivery, a slot or an event, for one agent. */
-export interface Outcome {
-  /** Absent if it was refused before any agent saw it. */
-  agent?: string;
-  /** "refused" is the sender's fault, and "failed" the app's. Either can be sent again. */
-  outcome: Accepted["outcome"] | "filtered" | "refused" | "failed";
+export interface Outcome extends z.infer<typeof storedOutcome> {
   /** The run that it started, joined, repeated, cancelled or was skipped for. */
   id?: string;
-  by?: Filter;
-  reason?: string;
   /** What was thrown. It may quote the payload, and so is never stored. */
   error?: unknown;
 }

@@ -9,13 +9,17 @@ export type Duration = `${number}${keyof typeof UNIT_MS}`;
 const MAX_MS = 365 * DAY;
 const PATTERN = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/;
 
+const notADuration = (value: unknown): string =>
+  `${JSON.stringify(value)} is not a duration between 1ms and 365d. Write a number and a unit, such as "500ms", "90s", "15m", "2h" or "3d".`;
+
 /** Parses a `Duration` to milliseconds. */
-export const duration = z.unknown().transform((value, issues) => {
-  const match = typeof value === "string" ? PATTERN.exec(value) : null;
-  const ms = match ? Math.ceil(Number(match[1]) * UNIT_MS[match[2] as keyof typeof UNIT_MS]) : 0;
-  if (ms > 0 && ms <= MAX_MS) return ms;
-  issues.addIssue(
-    `${JSON.stringify(value)} is not a duration between 1ms and 365d. Write a number and a unit, such as "500ms", "90s", "15m", "2h" or "3d".`,
-  );
-  return z.NEVER;
-});
+export const duration = z
+  .string({ error: ({ input }) => notADuration(input) })
+  .regex(PATTERN, { error: ({ input }) => notADuration(input) })
+  .transform((text, issues) => {
+    const [, amount, unit] = PATTERN.exec(text) ?? [];
+    const ms = Math.ceil(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
+    if (ms > 0 && ms <= MAX_MS) return ms;
+    issues.addIssue(notADuration(text));
+    return z.NEVER;
+  });

@@ -1,4 +1,4 @@
-const STATUS = {
+export const STATUS = {
   invalid_request: 400,
   unauthorized: 401,
   forbidden: 403,

@@ -1,10 +1,21 @@
+import { z } from "zod";
 import { NOT_AWAITED } from "../calls/finish.ts";
 import type { Report } from "../records/report.ts";
 import { type ItemStatus, statusOf } from "./each.ts";
 import type { Flow, StepCall } from "./state.ts";
 
 /** What became of a fan-out's items. Those that are open, or that the run did not get to, are `unfinished`. */
-export type Tally = { step: string; total: number } & Record<ItemStatus | "unfinished", number>;
+export const tally = z.object({
+  step: z.string(),
+  total: z.number(),
+  done: z.number(),
+  skipped: z.number(),
+  declined: z.number(),
+  failed: z.number(),
+  unknown: z.number(),
+  unfinished: z.number(),
+});
+export type Tally = z.infer<typeof tally>;
 
 const MAX_NAMED = 50;
 
@@ -12,7 +23,7 @@ const MAX_NAMED = 50;
 export function talliesOf({ fans }: Flow): Tally[] {
   return [...Map.groupBy(fans, ({ tool }) => tool)].map(([name, alike]) => {
     const total = alike.reduce((sum, { step }) => sum + (step.fan?.size ?? 0), 0);
-    const tally = {
+    const counts = {
       step: name,
       total,
       done: 0,
@@ -24,10 +35,10 @@ export function talliesOf({ fans }: Flow): Tally[] {
     };
     for (const status of alike.flatMap(({ step }) => step.items.map(statusOfItem))) {
       if (!status) continue;
-      tally[status]++;
-      tally.unfinished--;
+      counts[status]++;
+      counts.unfinished--;
     }
-    return tally;
+    return counts;
   });
 }
 

@@ -4,7 +4,7 @@ import { agentView, describeAgents } from "../../operate/agents.ts";
 import { pauseAgent, resumeAgent } from "../../operate/pause.ts";
 import { metrics, readMetrics } from "../../records/metrics.ts";
 import { agentNamed } from "../../runtime.ts";
-import { type DeliveryRecord, listDeliveries } from "../../triggers/deliveries.ts";
+import { deliveryRecord, listDeliveries } from "../../triggers/deliveries.ts";
 import { receiveEvent } from "../../triggers/events/receive.ts";
 import { answer } from "../../triggers/routes.ts";
 import { Refusal } from "../../util/refusal.ts";
@@ -19,6 +19,7 @@ const eventRequest = options({
   data: z.record(z.string(), z.unknown(), "give an object.").default({}),
 });
 const taken = z.object({ outcome: z.string(), id: z.string().optional() });
+export const intake = taken.extend({ agents: z.array(taken.extend({ agent: z.string() })).optional() });
 const paused = z.object({ paused: z.boolean() });
 
 export const agentRoutes = {
@@ -67,7 +68,9 @@ export const agentRoutes = {
     body: eventRequest,
     limitMb: EVENT_LIMIT_MB,
     status: 202,
-    reply: taken.extend({ agents: z.array(taken.extend({ agent: z.string() })).optional() }),
+    also: { 200: "It changed no run: it is a duplicate, or was filtered." },
+    headers: { "Idempotency-Key": "Stands in for `id`." },
+    reply: intake,
     async handle({ rt, actor, body, c }) {
       const { name, data, id = c.req.header("idempotency-key") } = body;
       if (!rt.events.has(name)) {
@@ -82,7 +85,7 @@ export const agentRoutes = {
     summary: "List what became of recent webhooks, slots and events.",
     role: "read",
     query: options({ ...paging.shape, trigger: z.string().optional() }),
-    reply: listOf(z.custom<DeliveryRecord>()),
+    reply: listOf(deliveryRecord),
     handle: ({ rt, query }) => listDeliveries(rt, query),
   }),
 };

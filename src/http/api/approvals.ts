@@ -1,7 +1,6 @@
-import { z } from "zod";
-import { type Decided, decide, decisionRequest } from "../../approvals/decide.ts";
+import { decide, decided, decisionRequest } from "../../approvals/decide.ts";
 import { listApprovals } from "../../approvals/open.ts";
-import { type ApprovalView, loadApproval, type Review } from "../../approvals/view.ts";
+import { approvalReview, loadApproval, shownApproval } from "../../approvals/view.ts";
 import { inbox, readInbox } from "../../records/inbox.ts";
 import { listOf, paging, route } from "../route.ts";
 
@@ -10,14 +9,14 @@ export const approvalRoutes = {
     summary: "List the open approvals, questions and unknown outcomes.",
     role: "read",
     query: paging,
-    reply: listOf(z.custom<ApprovalView>()),
+    reply: listOf(shownApproval),
     handle: ({ rt, query }) => listApprovals(rt, query),
   }),
 
   "GET /approvals/:id": route({
     summary: "Get an approval, open or closed, with all that its approver is shown.",
     role: "read",
-    reply: z.custom<Review>(),
+    reply: approvalReview,
     handle: async ({ rt, param }) => (await loadApproval(rt, param("id"))).review,
   }),
 
@@ -25,7 +24,7 @@ export const approvalRoutes = {
     summary: "Decide an approval.",
     role: "operate",
     body: decisionRequest,
-    reply: z.custom<Decided>(),
+    reply: decided,
     handle: ({ rt, actor, body, param }) => decide(rt, param("id"), { token: actor.name }, body),
   }),
 

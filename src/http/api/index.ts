@@ -1,4 +1,5 @@
 import { type Context, Hono } from "hono";
+import { z } from "zod";
 import type { Actor } from "../../people/tokens.ts";
 import { recordAction } from "../../records/audit.ts";
 import { getRun } from "../../run/load.ts";
@@ -6,7 +7,8 @@ import type { Runtime } from "../../runtime.ts";
 import { Refusal } from "../../util/refusal.ts";
 import { authenticate, holdersOf } from "../auth.ts";
 import { checkRequest, limitBody, REQUEST_LIMIT_MB, readJson } from "../body.ts";
-import type { Route } from "../route.ts";
+import { openApiOf } from "../openapi.ts";
+import { type Route, route } from "../route.ts";
 import { agentRoutes } from "./agents.ts";
 import { appRoutes } from "./app.ts";
 import { approvalRoutes } from "./approvals.ts";
@@ -24,6 +26,12 @@ export const API = {
   ...lessonRoutes,
   ...agentRoutes,
   ...appRoutes,
+  "GET /openapi.json": route({
+    summary: "Get this document.",
+    role: "any",
+    reply: z.record(z.string(), z.unknown()),
+    handle: async ({ rt }): Promise<Record<string, unknown>> => openApiOf(rt, API),
+  }),
 } satisfies Record<string, Route>;
 
 type Env = { Variables: { actor: Actor } };

@@ -1,5 +1,4 @@
-import { z } from "zod";
-import { type CaseRecord, caseRecordOf } from "../../context/case-record.ts";
+import { caseRecord, caseRecordOf } from "../../context/case-record.ts";
 import { type FileRef, fileInfo, listFiles } from "../../files/ref.ts";
 import { followTimeline, type Span, span } from "../../records/timeline.ts";
 import { loadWholeState, toJsonLines, tracePages } from "../../records/trace.ts";
@@ -21,7 +20,7 @@ async function filesOf(rt: Runtime, runId: string): Promise<Map<string, FileRef>
 
 export const recordRoutes = {
   "GET /runs/:id/trace": route({
-    summary: "Get a run's journal, as JSON Lines.",
+    summary: "Get a run's journal, as JSON Lines. Each line is an Entry.",
     role: "read",
     own: true,
     reply: "application/x-ndjson",
@@ -39,7 +38,9 @@ export const recordRoutes = {
   }),
 
   "GET /runs/:id/events": route({
-    summary: "Follow a run's journal until the run ends. It takes Last-Event-ID.",
+    summary: "Follow a run's journal until the run ends. Each event's data is an Entry.",
+    headers: { "Last-Event-ID": "Go on after this event." },
+    also: { 204: "The run has ended, and there is no further event." },
     role: "read",
     own: true,
     reply: "text/event-stream",
@@ -64,7 +65,7 @@ export const recordRoutes = {
     summary: "Get a run's case record.",
     role: "read",
     own: true,
-    reply: z.custom<CaseRecord>(),
+    reply: caseRecord,
     handle: async ({ rt, param }) => caseRecordOf(await loadWholeState(rt, param("id"))),
   }),
 

@@ -35,7 +35,8 @@ export const anId = z.object({ id: z.string() });
 
 export const runRoutes = {
   "POST /runs": route({
-    summary: "Start a run. An Idempotency-Key header gives the same run for 30 days.",
+    summary: "Start a run.",
+    headers: { "Idempotency-Key": "Gives the same run for 30 days, or 409 with another body." },
     role: "start",
     body: runRequest,
     limitMb: EVENT_LIMIT_MB,
@@ -118,7 +119,8 @@ export const runRoutes = {
   }),
 
   "POST /runs/:id/cancel": route({
-    summary: "Cancel a run. The status is 200 if it had already ended.",
+    summary: "Cancel a run.",
+    also: { 200: "It had already ended." },
     role: "operate",
     own: true,
     status: 202,
