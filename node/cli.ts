@@ -1,16 +1,21 @@
 #!/usr/bin/env node
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { parseEnv } from "node:util";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { SetupError } from "../src/definitions/setup-error.ts";
 import { addEvalCommands } from "./commands/eval-options.ts";
 import type { InitOptions } from "./commands/init.ts";
 import { addLessonCommands } from "./commands/lessons-options.ts";
+import { addAgents } from "./commands/remote/agent-options.ts";
+import { addApprovals } from "./commands/remote/approval-options.ts";
+import { EXIT, reportFailure } from "./commands/remote/exit.ts";
+import { DEFAULT_PORT } from "./commands/remote/options.ts";
+import { addRun, addRuns } from "./commands/remote/run-options.ts";
 import type { SendOptions } from "./commands/send.ts";
 import type { ServeOptions } from "./commands/serve.ts";
 import { ownManifest } from "./own-package.ts";
-
-const DEFAULT_PORT = 8787;
+import { decode } from "./saved-text.ts";
 
 function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535)
@@ -21,12 +26,16 @@ function port(text: string): number {
 function loadEnvFile(named: string | undefined): void {
   if (named && !existsSync(named))
     throw new SetupError(`BELAY_ENV_FILE names ${named}, which does not exist.`);
-  if (named || existsSync(".env")) process.loadEnvFile(named || ".env");
+  const file = named || ".env";
+  if (!existsSync(file)) return;
+  for (const [name, value] of Object.entries(parseEnv(decode(readFileSync(file), file))))
+    process.env[name] ??= value;
 }
 
 const program = new Command("belay")
   .description("Runs durable, budgeted AI agents.")
-  .version(ownManifest.version);
+  .version(ownManifest.version)
+  .exitOverride(({ exitCode }) => process.exit(exitCode && EXIT.usage));
 
 const appCommand = (name: string, description: string): Command =>
   program
@@ -71,12 +80,8 @@ appCommand("send", "sign a test delivery, send it to a webhook, and say what bec
   .option("--topic <topic>", "the kind of event, such as issues")
   .option("--id <id>", "the delivery's id (default: a new one)")
   .option("--url <address>", "the app's address (default: BELAY_PUBLIC_URL, or this machine on PORT)")
-  .action(
-    async (name: string, payload: string | undefined, options: Partial<SendOptions> & { config: string }) => {
-      const { BELAY_PUBLIC_URL, PORT } = process.env;
-      const url = options.url ?? (BELAY_PUBLIC_URL?.trim() || `http://127.0.0.1:${PORT || DEFAULT_PORT}`);
-      await (await import("./commands/send.ts")).send(name, payload, { ...options, url });
-    },
+  .action(async (name: string, payload: string | undefined, options: SendOptions) =>
+    (await import("./commands/send.ts")).send(name, payload, options),
   );
 
 program
@@ -93,6 +98,10 @@ program
     (await import("./commands/link.ts")).link(approval, person, options),
   );
 
+addRun(program);
+addRuns(program);
+addApprovals(program);
+addAgents(program);
 addEvalCommands(program);
 addLessonCommands(program);
 
@@ -100,7 +109,5 @@ try {
   loadEnvFile(process.env.BELAY_ENV_FILE);
   await program.parseAsync();
 } catch (error) {
-  // By name, since the app's file may have loaded another copy of this package.
-  console.error(error instanceof Error && error.name === "SetupError" ? `belay: ${error.message}` : error);
-  process.exit(1);
+  await reportFailure(error);
 }

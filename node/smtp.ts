@@ -3,9 +3,9 @@ import { createTransport } from "nodemailer";
 import type { Mailer, MailSettings } from "../src/channels/channel.ts";
 import { senderDomain } from "../src/channels/email/address.ts";
 import { AUTOMATIC_HEADERS, describeWithout } from "../src/channels/email/transport.ts";
-import { isLoopback } from "../src/settings.ts";
 import { SECOND } from "../src/util/duration.ts";
 import { shortDigest } from "../src/util/hash.ts";
+import { isLoopback } from "../src/util/loopback.ts";
 
 export interface SmtpMailer extends Mailer {
   /** Connects and logs in, and sends nothing. */

@@ -3,6 +3,7 @@ import { type Env, SetupError } from "./definitions/setup-error.ts";
 import { readTelemetry, type TelemetrySettings } from "./telemetry/settings.ts";
 import { duration, SECOND } from "./util/duration.ts";
 import { LOG_LEVELS, type LogLevel } from "./util/log.ts";
+import { isLoopback } from "./util/loopback.ts";
 
 export interface Settings {
   apiToken: string;
@@ -42,8 +43,6 @@ export interface InngestSettings {
 
 const MIN_SECRET_CHARS = 16;
 const DEFAULT_REQUEST_MS = 10 * SECOND;
-
-export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
 
 /** Reads the environment, and refuses what is missing or half set. `listening` is the app's own address. */
 export function readSettings(given: Env, listening?: string): Settings {

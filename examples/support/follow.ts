@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import type { Entry, RunView } from "belay-agents";
+import { narrator } from "belay-agents/client";
 import type { TestApp } from "belay-agents/testing";
-import { narrator } from "./narrate-steps.ts";
 
 export interface FollowOptions {
   /** Lets a demo step in after an entry is printed. An approval that it closes is not offered. */

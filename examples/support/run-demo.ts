@@ -1,7 +1,7 @@
 import type { App, RunView } from "belay-agents";
+import { narrateReport } from "belay-agents/client";
 import { type Script, scriptedModel, type TestApp, testApp, withModel } from "belay-agents/testing";
 import { type FollowOptions, follow } from "./follow.ts";
-import { narrateReport } from "./narrate.ts";
 import { serveLocally } from "./serve.ts";
 
 export interface DemoOptions {

@@ -2,13 +2,14 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SetupError } from "../../src/definitions/setup-error.ts";
 import { isRunId } from "../../src/run/ids.ts";
+import { oneLine } from "../../src/util/text.ts";
 import type { Expectations } from "../evals/case.ts";
 import { CASES_FOLDER, caseText } from "../evals/case-file.ts";
-import { appAt, sourceAt } from "../evals/deployed.ts";
+import { sourceAt } from "../evals/deployed.ts";
 import { show } from "../evals/match.ts";
-import { oneLine } from "../evals/print.ts";
 import { recordCase } from "../evals/record.ts";
 import { readTraceFiles } from "../evals/trace-file.ts";
+import { appAt } from "./remote/connect.ts";
 
 export interface AddOptions {
   url?: string;

@@ -1,15 +1,16 @@
 import { SetupError } from "../../src/definitions/setup-error.ts";
 import { openai } from "../../src/model/openai.ts";
-import { visible } from "../../src/util/text.ts";
+import { oneLine, visible } from "../../src/util/text.ts";
 import { loadApp } from "../config.ts";
 import { readCases } from "../evals/case-file.ts";
-import { appAt, lessonsAt } from "../evals/deployed.ts";
+import { lessonsAt } from "../evals/deployed.ts";
 import { byAcceptance, casesInScope, resultsOf } from "../evals/lesson.ts";
 import { DEFAULT_MAX_USD } from "../evals/meter.ts";
-import { describeSuite, oneLine } from "../evals/print.ts";
+import { describeSuite } from "../evals/print.ts";
 import { readBaseline, runSuite, type Side } from "../evals/suite.ts";
 import { withModel } from "../testing/scripted-model.ts";
 import { EXIT } from "./eval-options.ts";
+import { appAt } from "./remote/connect.ts";
 
 export interface EvalOptions {
   config: string;

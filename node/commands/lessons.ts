@@ -1,7 +1,9 @@
 import type { Lesson, LessonResults, Proposal } from "../../src/lessons/lesson.ts";
-import { visible } from "../../src/util/text.ts";
-import { appAt, lessonsAt } from "../evals/deployed.ts";
-import { cell, oneLine, table } from "../evals/print.ts";
+import { oneLine, visible } from "../../src/util/text.ts";
+import { lessonsAt } from "../evals/deployed.ts";
+import { cell } from "../evals/print.ts";
+import { appAt } from "./remote/connect.ts";
+import { table } from "./remote/output.ts";
 
 export interface LessonsOptions {
   url?: string;

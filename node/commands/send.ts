@@ -6,11 +6,13 @@ import { OUTCOMES_HEADER } from "../../src/triggers/routes.ts";
 import { SECOND } from "../../src/util/duration.ts";
 import { describeError, shorten, visible } from "../../src/util/text.ts";
 import { loadApp } from "../config.ts";
+import { decode, parseExactly } from "../saved-text.ts";
 import { findWebhook, signWebhook } from "../testing/sign-webhook.ts";
+import { addressOf } from "./remote/connect.ts";
 
 export interface SendOptions {
   config: string;
-  url: string;
+  url?: string;
   topic?: string;
   id?: string;
 }
@@ -29,15 +31,14 @@ const FILTERS: Record<Filter, string> = {
 
 /** Signs a payload with the secret in the app's config, as the webhook's sender would, and sends it. */
 export async function send(name: string, source: string | undefined, options: SendOptions): Promise<void> {
-  const { config, url, topic, id } = options;
-  if (!/^https?:$/.test(URL.parse(url)?.protocol ?? ""))
-    throw new SetupError(`${url} is not an address. Give one such as http://127.0.0.1:8787.`);
+  const { config, topic, id } = options;
+  const url = addressOf(options.url);
   const app = await loadApp(config);
   const { sender } = findWebhook(app, name);
   const text = await readPayload(source);
-  const request = await signWebhook(app, name, (sender.compose && parseExactly(text)) ?? text, { id, topic });
+  const request = await signWebhook(app, name, (sender.compose && objectIn(text)) ?? text, { id, topic });
 
-  const address = `${url.replace(/\/+$/, "")}/hooks/${name}`;
+  const address = `${url}/hooks/${name}`;
   // A redirect would take a token to another host.
   const response = await fetch(address, {
     ...request,
@@ -60,7 +61,7 @@ function inWords({ outcome, id, by }: Outcome): string {
 }
 
 async function readPayload(source: string | undefined): Promise<string> {
-  const text = decode(await readBytes(source)).trim();
+  const text = decode(await readBytes(source), "The payload").trim();
   if (!text) throw new SetupError(`Give a payload: belay send <webhook> '{"a": 1}', a file, or a pipe.`);
   return text;
 }
@@ -74,23 +75,10 @@ async function readBytes(source: string | undefined): Promise<Buffer> {
   });
 }
 
-/** Drops a byte order mark. Windows PowerShell saves files as UTF-16. */
-function decode(bytes: Buffer): string {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+/** What is not JSON, such as a form, is left to be sent as it is. */
+function objectIn(text: string): object | undefined {
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new SetupError("The payload is not UTF-8 or UTF-16 text. Save it as UTF-8.");
-  }
-}
-
-/** Keeps each large number's digits. What is not JSON, such as a form, is left to be sent as it is. */
-function parseExactly(text: string): object | undefined {
-  const { rawJSON } = JSON as unknown as { rawJSON(digits: string): unknown };
-  const keepDigits = (_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown =>
-    typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? rawJSON(source) : value;
-  try {
-    return text.startsWith("{") ? JSON.parse(text, keepDigits) : undefined;
+    return text.startsWith("{") ? (parseExactly(text) as object) : undefined;
   } catch {
     return undefined;
   }

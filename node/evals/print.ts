@@ -1,21 +1,9 @@
-import { visible } from "../../src/util/text.ts";
+import { oneLine } from "../../src/util/text.ts";
+import { table } from "../commands/remote/output.ts";
 import type { Try } from "./score.ts";
 import type { CaseResult, Measures, SuiteResult } from "./suite.ts";
 
 const MAX_LINES_OF_A_KIND = 5;
-
-/** Text from a model or a customer, which must neither act in a terminal nor pass for a line of ours. */
-export const oneLine = (text: string): string => visible(text).replace(/\s*\n\s*/g, " ");
-
-export function table(rows: string[][]): string[] {
-  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("   ")
-      .trimEnd(),
-  );
-}
 
 export function cell({
   passed,

@@ -3,6 +3,7 @@ import { decided, decisionRequest } from "../approvals/decide.ts";
 import { approvalReview, shownApproval, shownRow } from "../approvals/view.ts";
 import { caseRecord } from "../context/case-record.ts";
 import { fileInfo } from "../files/ref.ts";
+import { lesson } from "../lessons/lesson.ts";
 import { agentView } from "../operate/agents.ts";
 import { continuation } from "../operate/continue.ts";
 import { done, need, proposed, uncertain } from "../records/action.ts";
@@ -33,6 +34,7 @@ const REPLIES = {
   Entry: journalEntry,
   Inbox: inbox,
   Intake: intake,
+  Lesson: lesson,
   Metrics: metrics,
   Need: need,
   ProposedWrite: proposed,

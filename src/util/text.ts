@@ -32,3 +32,6 @@ export function visible(text: string): string {
     character.split("").map(spell).join(""),
   );
 }
+
+/** Text from a model or a customer, which must neither act in a terminal nor pass for a line of ours. */
+export const oneLine = (text: string): string => visible(text).replace(/\s*\n\s*/g, " ");

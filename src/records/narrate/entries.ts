@@ -1,13 +1,10 @@
-import type { Entry, RunView } from "belay-agents";
+import type { Entry } from "../../run/entries.ts";
+import { oneLine, shorten } from "../../util/text.ts";
 
 const MAX_CHARS = 160;
-const MAX_WRITES = 5;
-
-/** One line, with nothing in it that a terminal would act on. */
-const plain = (text: string): string => text.replace(/\p{Cc}+/gu, " ");
 
 export const line = (label: string, text: string): string =>
-  `${label.padEnd(10)}${plain(text).slice(0, MAX_CHARS)}`;
+  `${label.padEnd(9)} ${oneLine(shorten(text, MAX_CHARS))}`;
 
 /** A journal entry, in words. */
 export function narrate(entry: Entry): string[] {
@@ -59,31 +56,13 @@ export function narrate(entry: Entry): string[] {
       return (entry.checks ?? []).flatMap(({ name, problem }) =>
         problem ? [line("check", `"${name}" failed: ${problem}`)] : [],
       );
+    case "run.parked":
+      return ["sleep", "event", "budget", "code"].includes(entry.for) ? [line("waiting", entry.reason)] : [];
+    case "run.continued":
+      return [line("continued", `by ${entry.by}`)];
     case "run.ended":
       return entry.reason ? [line(entry.status, entry.reason)] : [];
     default:
       return [];
   }
-}
-
-/** How a run ended, and its report, in words. */
-export function narrateReport({ status, usage, output, report }: RunView): string[] {
-  const more = report.done.length - MAX_WRITES;
-  return [
-    `The run ${status}: ${usage.turns} turns, ${usage.toolCalls} tool calls, $${usage.usd}.`,
-    ...(report.items ?? []).map(({ step, total, ...counts }) => {
-      const parts = Object.entries(counts).flatMap(([status, count]) =>
-        count > 0 ? `${count} ${status}` : [],
-      );
-      return `  ${step}, ${total} items: ${parts.join(", ")}`;
-    }),
-    ...report.done
-      .slice(0, MAX_WRITES)
-      .map((each) => `  done: ${each.tool}, confirmed by ${each.confirmedBy}: ${each.evidence}`),
-    ...(more > 0 ? [`  done: ${more} more`] : []),
-    ...report.uncertain.map(({ tool, cause }) => `  uncertain: ${tool}: ${cause}`),
-    ...report.checks.map(({ name, status }) => `  check ${status}: ${name}`),
-    ...report.needsYou.map(({ message }) => `  needs you: ${message}`),
-    ...(output === null ? [] : [`  result: ${JSON.stringify(output)}`]),
-  ].map(plain);
 }

@@ -1,7 +1,10 @@
-import type { Entry } from "belay-agents";
-import { line, narrate } from "./narrate.ts";
+import type { Entry } from "../../run/entries.ts";
+import { line, narrate } from "./entries.ts";
 
 type Step = Extract<Entry, { type: "step.started" }>;
+
+/** A fan-out's count is told at each tenth, and at most once in this many items. */
+const MIN_ITEMS_A_COUNT = 10;
 
 export interface Narrator {
   /** An entry in words. It must be given each of its run's entries, in order. */
@@ -15,6 +18,7 @@ export function narrator(): Narrator {
   const steps = new Map<string | undefined, Step>();
   /** The item that is shown, for each fan-out. */
   const shown = new Map<string | undefined, string>();
+  const ended = new Map<Step, number>();
 
   function isQuiet(call: string | undefined): boolean {
     const step = steps.get(call);
@@ -28,6 +32,18 @@ export function narrator(): Narrator {
     if (isQuiet(step.call)) return [];
     const more = step.fan ? `${step.fan.size} items. One is shown, and any that goes wrong.` : step.arguments;
     return [line(step.kind === "item" ? "item" : "step", [step.name, more].filter(Boolean).join(": "))];
+  }
+
+  function count(entry: Entry): string[] {
+    const item = entry.type === "call.finished" ? steps.get(entry.call) : undefined;
+    const each = item?.kind === "item" ? steps.get(item.within) : undefined;
+    if (!each?.fan || isQuiet(each.call)) return [];
+    const soFar = (ended.get(each) ?? 0) + 1;
+    ended.set(each, soFar);
+    const stride = Math.max(MIN_ITEMS_A_COUNT, Math.ceil(each.fan.size / 10));
+    return soFar % stride === 0
+      ? [line("items", `${each.name}: ${soFar} of ${each.fan.size} have ended`)]
+      : [];
   }
 
   function tell(entry: Entry): string[] {
@@ -50,5 +66,5 @@ export function narrator(): Narrator {
     return isNews ? [line(entry.outcome, `${step.name}: ${entry.result.text}`)] : [];
   }
 
-  return { tell, isQuiet };
+  return { tell: (entry) => [...tell(entry), ...count(entry)], isQuiet };
 }
