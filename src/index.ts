@@ -33,6 +33,7 @@ export type { Person } from "./people/identity.ts";
 export type { Token } from "./people/tokens.ts";
 export type { Figures } from "./records/metrics.ts";
 export type { CheckResult, Report } from "./records/report.ts";
+export type { Tally } from "./records/report-schema.ts";
 export type { RunRow } from "./records/row.ts";
 export type { RunStatus, RunView } from "./records/view.ts";
 export type { Marks } from "./run/changes.ts";
@@ -45,7 +46,6 @@ export { type Cron, type CronOptions, cron } from "./triggers/schedules/cron.ts"
 export type { Description, Sender } from "./triggers/sender.ts";
 export { type DeliveryInfo, type Webhook, type WebhookOptions, webhook } from "./triggers/webhook.ts";
 export type { Duration } from "./util/duration.ts";
-export type { Tally } from "./workflows/report.ts";
 export { StepError } from "./workflows/step-error.ts";
 export type { EachOptions, ItemResult, Steps } from "./workflows/types.ts";
 export { type WorkflowOptions, workflow } from "./workflows/workflow.ts";

@@ -10,7 +10,7 @@ import { done, need, proposed, uncertain } from "../records/action.ts";
 import { action } from "../records/audit.ts";
 import { inbox } from "../records/inbox.ts";
 import { metrics } from "../records/metrics.ts";
-import { runReport } from "../records/report.ts";
+import { runReport } from "../records/report-schema.ts";
 import { runRow } from "../records/row.ts";
 import { span } from "../records/timeline.ts";
 import { runStatus, runView } from "../records/view.ts";

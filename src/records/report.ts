@@ -1,26 +1,12 @@
-import { z } from "zod";
+import type { z } from "zod";
 import { describeNeed } from "../approvals/request.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
-import { needsOfFlow, talliesOf, tally } from "../workflows/report.ts";
-import { actions, need } from "./action.ts";
+import { needsOfFlow, talliesOf } from "../workflows/report.ts";
+import type { need } from "./action.ts";
+import type { CheckResult, Report } from "./report-schema.ts";
 
-const checkResult = z.object({
-  name: z.string(),
-  status: z.enum(["pending", "passed", "failed"]),
-  problem: z.string().optional(),
-  at: z.string().optional().describe("When the check last ran."),
-});
-export type CheckResult = z.infer<typeof checkResult>;
-
-/** Made from the journal alone: writes that happened, that may have, and that were only proposed, a child's among them. */
-export const runReport = actions.extend({
-  needsYou: z.array(need),
-  checks: z.array(checkResult),
-  checked: z.string().describe("What the checks come to, in a sentence."),
-  items: z.array(tally).optional().describe("For a workflow that has fanned out."),
-});
-export type Report = z.infer<typeof runReport>;
+export type { CheckResult, Report };
 
 export type Done = Report["done"][number];
 

@@ -5,7 +5,8 @@ import type { RunState } from "../run/state.ts";
 import { trigger } from "../triggers/trigger.ts";
 import { iso } from "../util/text.ts";
 import { acceptance, acceptanceOf } from "./acceptance.ts";
-import { reportOf, runReport } from "./report.ts";
+import { reportOf } from "./report.ts";
+import { runReport } from "./report-schema.ts";
 
 export const runStatus = z.enum([
   "queued",

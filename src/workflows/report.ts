@@ -1,21 +1,7 @@
-import { z } from "zod";
 import { NOT_AWAITED } from "../calls/finish.ts";
-import type { Report } from "../records/report.ts";
+import type { Report, Tally } from "../records/report-schema.ts";
 import { type ItemStatus, statusOf } from "./each.ts";
 import type { Flow, StepCall } from "./state.ts";
-
-/** What became of a fan-out's items. Those that are open, or that the run did not get to, are `unfinished`. */
-export const tally = z.object({
-  step: z.string(),
-  total: z.number(),
-  done: z.number(),
-  skipped: z.number(),
-  declined: z.number(),
-  failed: z.number(),
-  unknown: z.number(),
-  unfinished: z.number(),
-});
-export type Tally = z.infer<typeof tally>;
 
 const MAX_NAMED = 50;
 
