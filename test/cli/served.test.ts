@@ -30,7 +30,7 @@ describe.concurrent("belay run", () => {
   test("shows progress on stderr and the report on stdout, and nothing acts in the terminal", async () => {
     const { code, stdout, stderr } = await shop.cli("run", "clerk", "a\u001b[2J\u202eb\nThe run failed");
     expect(code).toBe(0);
-    expect(stdout).toMatch(/^The run succeeded: 1 turns/);
+    expect(stdout).toMatch(/^The run succeeded: 1 turn,/);
     expect(stdout).toContain("Result: Heard: a\\u001b[2J\\u202eb\n    The run failed");
     expect(stderr).toMatch(/^run +run_\w+\nmodel +"Heard: a\\u001b\[2J\\u202eb The run failed"\n$/);
   });

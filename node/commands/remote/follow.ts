@@ -13,7 +13,7 @@ export function describeRun(run: RunView): string[] {
   const result = typeof output === "string" ? output : JSON.stringify(output, null, 2);
   return [
     ...narrateReport({ ...run, output: null }),
-    ...labelled("Waiting", run.waiting?.reason),
+    ...labelled("Waiting", run.report.needsYou.length > 0 ? undefined : run.waiting?.reason),
     ...(output === null ? [] : labelled("Result", result)),
   ];
 }

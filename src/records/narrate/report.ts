@@ -14,6 +14,8 @@ const STANDING = {
   cancelled: "was cancelled",
 };
 
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 /** How a run stands, and its report, in words. */
 export function narrateReport({ status, usage, output, report }: RunView): string[] {
   const cost =
@@ -28,7 +30,7 @@ export function narrateReport({ status, usage, output, report }: RunView): strin
       const parts = Object.entries(counts).flatMap(([status, count]) =>
         count > 0 ? `${count} ${status}` : [],
       );
-      return `${step}, ${total} items: ${parts.join(", ")}`;
+      return `${step}, ${counted(total, "item")}: ${parts.join(", ")}`;
     }),
     ...few(
       "done",
@@ -46,7 +48,7 @@ export function narrateReport({ status, usage, output, report }: RunView): strin
     ...(output === null ? [] : [`result: ${JSON.stringify(output)}`]),
   ];
   return [
-    `The run ${STANDING[status]}: ${usage.turns} turns, ${usage.toolCalls} tool calls, ${cost}.`,
+    `The run ${STANDING[status]}: ${counted(usage.turns, "turn")}, ${counted(usage.toolCalls, "tool call")}, ${cost}.`,
     ...details.map((text) => `  ${oneLine(text)}`),
   ];
 }
