@@ -162,6 +162,14 @@ describe.concurrent("belay approvals", () => {
     expect(stderr.split("\n").length).toBeLessThan(20);
   });
 
+  test("not-happened is recorded for an unknown write", async () => {
+    const { approval, decide } = await waiting("clerk", calling("post"));
+    expect((await decide("not-happened", "--digest", approval.digest)).code).toBe(0);
+    expect((await shop.cli("approvals", "show", approval.id)).stdout).toContain(
+      "It did not happen, says operator.",
+    );
+  });
+
   test.for([
     ["answer", calling("ask_person", { question: "Which?" }), ["The blue one."], /The blue one/],
     ["happened", calling("post"), [], /happened|confirm/i],

@@ -23,6 +23,7 @@ const hold = tool({
   input,
   effect: "read",
   async run({ file }) {
+    console.log("Holding.");
     while (!existsSync(file)) await sleep(20);
     return "released";
   },

@@ -44,3 +44,20 @@ test.concurrent("it says what to do where the app can't run in the command", asy
       stderr: expect.stringMatching(message),
     });
 });
+
+test.concurrent("Ctrl-C lets a call in the command's own app finish, and its key finds the run again", async ({
+  onTestFinished,
+}) => {
+  const shop = await project();
+  onTestFinished(shop.remove);
+  const args = ["run", "clerk", calling("hold", { file: "late" }), "--key", "k", "--json"];
+  const program = shop.start(args);
+  await program.printed(/(?=[\s\S]*calls hold)[\s\S]*Holding/);
+  program.child.kill("SIGINT");
+  await program.printed(/Stopping/);
+  writeFileSync(join(shop.path, "late"), "");
+  const { code, stdout } = await program.ended;
+  expect(code).toBe(130);
+  const again = JSON.parse((await shop.cli(...args)).stdout);
+  expect(again).toMatchObject({ id: JSON.parse(stdout).id, status: "succeeded", usage: { toolCalls: 1 } });
+});

@@ -51,7 +51,7 @@ test("the document is valid OpenAPI 3.1, and has every route that is served for 
 
 test("real requests and replies of every JSON route fit the document", async () => {
   const { app, document } = await described(shop);
-  const ajv = addFormats(new Ajv({ strict: false }));
+  const ajv = addFormats(new Ajv({ strict: false, formats: { base64: true } }));
   // Closed here, so that a field that the document lacks is a failure.
   const close = (_, value) =>
     value?.type === "object" && value.properties ? { additionalProperties: false, ...value } : value;

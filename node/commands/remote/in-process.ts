@@ -11,6 +11,8 @@ import { addressOf } from "./connect.ts";
 import { Failure, isSetupError } from "./exit.ts";
 import { claimStdout, note } from "./output.ts";
 
+const SLOW_CLOSE_MS = 300;
+
 interface Started {
   app: Client;
   close(): Promise<void>;
@@ -56,5 +58,13 @@ async function startOrDecline(
   const running = await start(definition, { listening: url, notify, outbox });
   note(`Nothing listens at ${url}, so the app in ${config} runs inside this command.`);
   const app = createClient({ url, token, fetch: (to, init) => running.fetch(new Request(to, init)) });
-  return { app, close: running.close };
+  async function close(): Promise<void> {
+    const slow = setTimeout(
+      note,
+      SLOW_CLOSE_MS,
+      "Stopping, once the calls that are under way have finished.",
+    );
+    await running.close().finally(() => clearTimeout(slow));
+  }
+  return { app, close };
 }
