@@ -46,12 +46,15 @@ export async function runDemo({ env, config, script, startAt, intro, play }: Dem
     },
     Number(PORT),
   );
+  const token = crypto.randomUUID();
+  const served: App = { ...real, tokens: { ...real.tokens, demo: { role: "operate", secret: [token] } } };
   // Only these variables: the demo must not touch a Slack or a mail server that the shell happens to name.
-  const app = await testApp(script && !OPENAI_API_KEY ? withModel(real, scriptedModel(script)) : real, {
+  const app = await testApp(script && !OPENAI_API_KEY ? withModel(served, scriptedModel(script)) : served, {
     env: { OPENAI_API_KEY, OPENAI_BASE_URL, BELAY_PUBLIC_URL: url },
     startAt,
   });
-  console.log(`Belay is on ${url}. ${intro}\n`);
+  console.log(`Belay is on ${url}. ${intro}`);
+  console.log(`Its console is there too, while the demo runs. Sign in with ${token}\n`);
 
   const runs: RunView[] = [];
   await play({

@@ -45,7 +45,7 @@ export async function authenticate(rt: Runtime, holders: Holders, c: Context): P
 /** Browsers do not keep cookies apart by port, and two apps can share a host. */
 const cookieName = ({ publicUrl, app }: Runtime): string =>
   `belay-${digestOf([publicUrl, app.name]).slice(0, 8)}`;
-const cookiePath = ({ publicUrl }: Runtime): string => `${new URL(publicUrl).pathname.replace(/\/$/, "")}/v1`;
+const cookiePath = ({ publicUrl }: Runtime): string => new URL(publicUrl).pathname;
 
 async function sessionOf(rt: Runtime, c: Context): Promise<string | undefined> {
   return (await getSignedCookie(c, rt.secret, cookieName(rt))) || undefined;
@@ -66,7 +66,8 @@ export async function openSession(rt: Runtime, c: Context): Promise<void> {
   );
   await setSignedCookie(c, cookieName(rt), session, rt.secret, {
     httpOnly: true,
-    sameSite: "Strict",
+    // Not Strict: a link to a run, in a mail or a chat, must open it.
+    sameSite: "Lax",
     secure: rt.publicUrl.startsWith("https:"),
     path: cookiePath(rt),
     maxAge: SESSION_MS / SECOND,

@@ -2,7 +2,7 @@ import { html, raw } from "hono/html";
 
 export type Html = ReturnType<typeof html>;
 
-const STYLE = `
+const FRAME_STYLE = `
 :root { color-scheme: light dark; --ink: light-dark(#1b2028, #e8ebf0); --soft: light-dark(#566070, #a3adbb);
   --page: light-dark(#f3f5f8, #12151a); --card: light-dark(#fff, #1c2129); --line: light-dark(#d6dbe3, #363e4a);
   --go: light-dark(#14683f, #62cf96); --stop: light-dark(#a92a20, #ff968c); --focus: light-dark(#1558c0, #8ab8ff); }
@@ -11,6 +11,10 @@ body { margin: 0; padding: clamp(.75rem, 4vw, 3rem) .75rem; background: var(--pa
   font: 16px/1.5 system-ui, sans-serif; }
 main { max-width: 42rem; margin: auto; padding: clamp(1rem, 4vw, 2rem); background: var(--card);
   border: 1px solid var(--line); border-radius: 12px; overflow-wrap: anywhere; }
+`;
+
+/** Of what a review is made of. The console shows reviews too. */
+export const REVIEW_STYLE = `
 h1 { margin: .25rem 0 .5rem; font-size: 1.5rem; line-height: 1.25; }
 h2, label, legend, summary { margin: 1.4rem 0 .4rem; padding: 0; font-size: .95rem; font-weight: 600; }
 label { display: block; }
@@ -108,7 +112,7 @@ export function page(title: string, body: Html): string {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title}</title>
-<style>${raw(STYLE)}</style>
+<style>${raw(FRAME_STYLE + REVIEW_STYLE)}</style>
 </head>
 <body><main>${body}</main></body>
 </html>`.toString();

@@ -1,4 +1,5 @@
 import { type Context, Hono } from "hono";
+import { consoleRoutes } from "../console/routes.ts";
 import type { Runtime } from "../runtime.ts";
 import { StorageError } from "../storage/store.ts";
 import { hookRoutes } from "../triggers/routes.ts";
@@ -22,6 +23,10 @@ export function routes(rt: Runtime, apiToken: string): Hono {
   app.route("/v1", apiRoutes(rt, apiToken));
   app.route("/approve", reviewRoutes(rt));
   app.route("/slack", slackRoutes(rt));
+  app.route(
+    "/",
+    consoleRoutes(rt, async (request) => app.fetch(request)),
+  );
 
   app.notFound((c) =>
     refuse(c, new Refusal("not_found", "There is nothing at this address for this method.")),

@@ -4,7 +4,7 @@ import { serve } from "@hono/node-server";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 
-/** Starts Chromium for the tests of a group. Each page that it opens has cookies of its own, and no JavaScript. */
+/** Starts Chromium for the tests of a group. Each page that it opens has cookies of its own, and no JavaScript unless asked. */
 export function useBrowser() {
   let browser;
   beforeAll(async () => {
@@ -12,8 +12,12 @@ export function useBrowser() {
     browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
   });
   afterAll(() => browser.close());
-  return async () => {
-    const page = await browser.newPage({ javaScriptEnabled: false, viewport: { width: 360, height: 700 } });
+  return async (options = {}) => {
+    const page = await browser.newPage({
+      javaScriptEnabled: false,
+      viewport: { width: 360, height: 700 },
+      ...options,
+    });
     onTestFinished(() => page.close());
     return page;
   };

@@ -12,15 +12,23 @@ export function editor(fields: Field[], form: Form): Html {
   const changed = changedFields(fields, form);
   return html`<details class="editor" ${(changed.length > 0 || form.step === "check") && "open"}><summary>Change the arguments</summary>
 <p class="soft">Approve then runs your version, if the tool's rules let you approve it.</p>
-${fields.map((field) => {
-  const { name, key = "Arguments", kind, required, description } = field;
-  const remarks = [kind === "json" && "JSON", !required && "optional", changed.includes(field) && "changed"];
-  return html`<label for="${name}">${visible(key)} <span class="soft">${remarks.filter(Boolean).join(", ")}</span></label>
-${control(field, form[name] ?? field.initial)}
-${description && html`<p class="soft">${description}</p>`}`;
-})}
+${fieldInputs(fields, form, changed)}
 <div class="choices"><button name="step" value="check">Check my changes</button></div>
 </details>`;
+}
+
+export function fieldInputs(fields: Field[], form: Form, changed: Field[] = []): Html {
+  return html`${fields.map((field) => {
+    const { name, key = "Arguments", kind, required, description } = field;
+    const remarks = [
+      kind === "json" && "JSON",
+      !required && "optional",
+      changed.includes(field) && "changed",
+    ];
+    return html`<label for="${name}">${visible(key)} <span class="soft">${remarks.filter(Boolean).join(", ")}</span></label>
+${control(field, form[name] ?? field.initial)}
+${description && html`<p class="soft">${description}</p>`}`;
+  })}`;
 }
 
 function control({ name, kind, initial, required, options = [] }: Field, text: string): Html {

@@ -1,5 +1,6 @@
+import type { Context } from "hono";
 import type { z } from "zod";
-import { bodyJson } from "../../util/body.ts";
+import { bodyJson, bodyText } from "../../util/body.ts";
 import { shortDigest } from "../../util/hash.ts";
 import { parseJson } from "../../util/json.ts";
 import { Refusal } from "../../util/refusal.ts";
@@ -9,6 +10,12 @@ type Schema = z.core.JSONSchema.BaseSchema;
 
 /** A form as it was sent. */
 export type Form = Readonly<Partial<Record<string, string>>>;
+
+/** A browser sends every line break as CRLF. */
+export async function readForm(c: Context): Promise<Form> {
+  const sent = [...new URLSearchParams(bodyText(await c.req.arrayBuffer()))];
+  return Object.fromEntries(sent.map(([name, value]) => [name, value.replaceAll("\r\n", "\n")]));
+}
 
 export interface Field {
   /** In the form. */

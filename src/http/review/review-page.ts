@@ -8,6 +8,7 @@ import { decisionButtons, ENTER_GUARD } from "./buttons.ts";
 import { details } from "./details.ts";
 import { editor, textArea } from "./editor.ts";
 import { changedFields, type Form } from "./fields.ts";
+import { stopwatch } from "./stopwatch.ts";
 import { rowTable } from "./table.ts";
 import { problemNote, time } from "./values.ts";
 import type { Visit } from "./visit.ts";
@@ -19,27 +20,34 @@ export interface Draft {
   needsCode: boolean;
 }
 
-export function reviewPage(visit: Visit, { form, problem, needsCode }: Draft): string {
+export function reviewPage(visit: Visit, draft: Draft): string {
   const { person, review } = visit;
   const { approval } = review;
   const title = titleOf(approval);
   return page(
     title,
-    html`<p class="soft">The agent <strong>${approval.agent}</strong> asks ${person}</p>
+    html`<p class="soft">The ${approval.workflow ? "workflow" : "agent"} <strong>${approval.agent}</strong> asks ${person}</p>
 <h1>${title}</h1>
 ${details(review)}
-<form method="post" autocomplete="off">
+${decisionForm(visit, draft)}
+<footer>Open until ${time(approval.expiresAt)}<br><code>${approval.runId}</code></footer>`,
+  );
+}
+
+export function decisionForm(visit: Visit, { form, problem, needsCode }: Draft): Html {
+  const { person, review } = visit;
+  const { approval } = review;
+  return html`<form method="post" autocomplete="off">
 ${ENTER_GUARD}
 <input type="hidden" name="digest" value="${approval.digest}">
+${stopwatch(visit.at, form)}
 ${approval.rows && rowTable(approval.rows, form)}
 ${problemNote(problem) ?? undecidedNote(visit, form)}
 ${inputsOf(visit, form)}
 ${approval.quorum > 1 && votesOf(approval, person)}
 ${decisionButtons(approval)}
 ${needsCode && html`<p class="soft">Next, a code is mailed to you, to confirm that it is you.</p>`}
-</form>
-<footer>Open until ${time(approval.expiresAt)}<br><code>${approval.runId}</code></footer>`,
-  );
+</form>`;
 }
 
 function undecidedNote({ fields }: Visit, form: Form): Html | undefined {

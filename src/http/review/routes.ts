@@ -3,16 +3,16 @@ import { secureHeaders } from "hono/secure-headers";
 import { decide } from "../../approvals/decide.ts";
 import type { Mailer } from "../../channels/channel.ts";
 import type { Runtime } from "../../runtime.ts";
-import { bodyText } from "../../util/body.ts";
 import { Refusal } from "../../util/refusal.ts";
 import { limitBody, REQUEST_LIMIT_MB } from "../body.ts";
 import { mailCode, type Pending, redeemCode } from "./code.ts";
 import { codePage } from "./code-page.ts";
 import { closedPage, decidedPage, refusedPage } from "./end-pages.ts";
-import type { Form } from "./fields.ts";
+import { type Form, readForm } from "./fields.ts";
 import { isFromElsewhere, isRemembered, remember } from "./remember.ts";
 import { reviewPage } from "./review-page.ts";
-import { checkEdit, openVisit, requestOf, type Visit } from "./visit.ts";
+import { reviewMsOf } from "./stopwatch.ts";
+import { isUndecided, openVisit, requestOf, type Visit } from "./visit.ts";
 
 /** The page behind a person's link. Looking changes nothing; only its form decides. */
 export function reviewRoutes(rt: Runtime): Hono {
@@ -59,12 +59,6 @@ export function reviewRoutes(rt: Runtime): Hono {
   return app;
 }
 
-/** A browser sends every line break as CRLF. */
-async function readForm(c: Context): Promise<Form> {
-  const sent = [...new URLSearchParams(bodyText(await c.req.arrayBuffer()))];
-  return Object.fromEntries(sent.map(([name, value]) => [name, value.replaceAll("\r\n", "\n")]));
-}
-
 async function show(
   rt: Runtime,
   c: Context,
@@ -79,8 +73,7 @@ async function show(
 }
 
 async function submit(rt: Runtime, c: Context, visit: Visit, form: Form): Promise<Response> {
-  if (form.step === "check") await checkEdit(visit, form);
-  if (["check", "back", "all", "none"].includes(form.step ?? "")) return show(rt, c, visit, form);
+  if (await isUndecided(visit, form)) return show(rt, c, visit, form);
 
   const { person, approver, review } = visit;
   const { approval } = review;
@@ -90,7 +83,8 @@ async function submit(rt: Runtime, c: Context, visit: Visit, form: Form): Promis
     const notYet = await confirm(rt, c, rt.mailer, { approver, approval, request }, form);
     if (notYet) return notYet;
   }
-  const decided = await decide(rt, approval.id, person, request);
+  // The time is added last, since a code is bound to the request.
+  const decided = await decide(rt, approval.id, person, { ...request, reviewMs: reviewMsOf(visit.at, form) });
   return c.html(decidedPage(approval, decided, request.except));
 }
 

@@ -22,6 +22,7 @@ export interface Visit {
   tool?: Tool<unknown>;
   /** Empty if there is nothing to edit. */
   fields: Field[];
+  at: number;
 }
 
 /** Encoded as a form, more could pass the limit on a request, and then not even Deny would work. */
@@ -31,26 +32,25 @@ export async function openVisit(rt: Runtime, token: string): Promise<Visit> {
   const grant = readToken(rt.secret, token);
   if (!grant) throw new Refusal("forbidden", "This link is not valid. Check that it was copied whole.");
   const { approvalId, person } = grant;
-  const { state, approval, review } = await loadApproval(rt, approvalId);
+  const { approval, review } = await loadApproval(rt, approvalId);
   if (!mayDecide(rt.app, approval, person))
     throw new Refusal("forbidden", "You are not among those who can decide this.");
 
   const email = rt.mailer && contactOf(rt.app, approval, person)?.email;
-  const tools = rt.agents.get(state.created.agent)?.kit.tools;
+  return { ...visitOf(rt, review, person), approver: email ? { ...grant, email } : undefined };
+}
+
+export function visitOf(rt: Runtime, review: Review, person: string): Visit {
+  const { approval } = review;
+  const tools = rt.agents.get(approval.agent)?.kit.tools;
   const tool = approval.kind === "action" && !approval.rows ? tools?.get(approval.tool) : undefined;
   const fields = tool ? fieldsOf(tool.spec.parameters, approval.input) : [];
   const fits = byteLength(fields.map(({ initial }) => initial).join("")) <= MAX_EDITABLE_BYTES;
-  return {
-    person,
-    review,
-    approver: email ? { ...grant, email } : undefined,
-    tool,
-    fields: fits ? fields : [],
-  };
+  return { person, review, tool, fields: fits ? fields : [], at: rt.now() };
 }
 
 /** The form's edit, if it has one. `decide` judges it in full; this catches a slip before a code is mailed. */
-export async function checkEdit({ review, tool, fields }: Visit, form: Form): Promise<unknown> {
+async function checkEdit({ review, tool, fields }: Visit, form: Form): Promise<unknown> {
   const edit = readEdit(fields, review.approval.input, form);
   if (edit === undefined || !tool) return undefined;
   const checked = await validate(tool.input, edit).catch((error) => {
@@ -59,6 +59,12 @@ export async function checkEdit({ review, tool, fields }: Visit, form: Form): Pr
   if (!checked.ok)
     throw new Refusal("invalid_input", `Your changes do not fit ${tool.name}:\n${checked.problem}`);
   return edit;
+}
+
+/** Whether the form was sent only to be shown again: checked, or with other ticks. */
+export async function isUndecided(visit: Visit, form: Form): Promise<boolean> {
+  if (form.step === "check") await checkEdit(visit, form);
+  return ["check", "back", "all", "none"].includes(form.step ?? "");
 }
 
 export async function requestOf(visit: Visit, form: Form): Promise<DecisionRequest> {
