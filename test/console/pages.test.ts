@@ -1,6 +1,6 @@
 import { scriptedModel } from "belay-agents/testing";
 import { expect, test } from "vitest";
-import { calls, spyTool } from "../support/apps.ts";
+import { calls, eventually, spyTool } from "../support/apps.ts";
 import { clerk, served, tokenOf, visitor } from "./setup.ts";
 
 test("an unknown price is shown as unknown, and never as nothing", async () => {
@@ -36,4 +36,25 @@ test("a refused edit comes back as it was typed, and decides nothing", async () 
   expect(reply.status).toBe(400);
   expect(await reply.text()).toMatch(/not valid JSON.*\{half<\/textarea>/s);
   expect(await app.approvals()).toHaveLength(1);
+});
+
+test("an unknown write is asked about, and asked about again before its run is continued", async () => {
+  const pay = spyTool("pay", { approval: false, run: () => Promise.reject(new Error("reset")) });
+  const app = await served(clerk([calls("pay"), "Done."], { tools: [pay] }));
+  const [first, second] = [await app.run("clerk", "Go."), await app.run("clerk", "Go.")];
+  const { id, digest } = (await app.approvals()).find(({ runId }) => runId === first.id);
+  const today = await visitor(app, tokenOf("oncall"));
+  expect(await today.text(`/approvals/${id}`)).toContain('value="happened"');
+  await today.post(`/approvals/${id}`, { decision: "happened", digest });
+  expect((await app.settled(first.id)).status).toBe("succeeded");
+
+  await app.advance("31d");
+  await eventually(async () => expect((await app.settled(second.id)).endedAt).toBeTruthy());
+  const { text, post } = await visitor(app, tokenOf("oncall"));
+  const path = `/runs/${second.id}/continue`;
+  const [, name] = /type="radio" name="([^"]+)"/.exec(await text(path));
+  expect((await post(path)).status).toBe(409);
+  await post(path, { [name]: "happened" });
+  expect((await app.settled(second.id)).status).toBe("succeeded");
+  expect(pay.spy).toHaveBeenCalledTimes(2);
 });

@@ -26,13 +26,14 @@ export function approvalLetter(
   const { approval, why } = review;
   const { agent, kind, tool, rows } = approval;
   const title = titleOf(approval, occasion);
+  const asker = `The ${approval.workflow ? "workflow" : "agent"} ${agent}`;
   const request = {
     action: rows
-      ? `The agent ${agent} wants to make ${rows.length} calls to ${tool}, and needs your approval. The page shows them all, and you can leave any out.`
-      : `The agent ${agent} wants to run ${tool}, and needs your approval.`,
-    outcome: `The agent ${agent} called ${tool}, and can't tell whether it went through. Please find out.`,
-    question: `The agent ${agent} is waiting for your answer.`,
-    budget: `The agent ${agent} has reached a limit, and asks for more.`,
+      ? `${asker} wants to make ${rows.length} calls to ${tool}, and needs your approval. The page shows them all, and you can leave any out.`
+      : `${asker} wants to run ${tool}, and needs your approval.`,
+    outcome: `${asker} called ${tool}, and can't tell whether it went through. Please find out.`,
+    question: `${asker} is waiting for your answer.`,
+    budget: `${asker} has reached a limit, and asks for more.`,
   }[kind];
   const since = {
     new: "",
