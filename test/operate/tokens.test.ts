@@ -28,7 +28,7 @@ test("each role reaches exactly its routes", async () => {
       (each) => !each.endsWith("/events") || each.startsWith("POST"),
     )) {
       const status = await app
-        .as(name)(address, { id, name: "clerk", path: "a" })
+        .as(name)(address, { id, name: "clerk", path: "a", folder: "files" })
         .then(
           () => 200,
           (error) => error.status,
