@@ -5,7 +5,7 @@ import type { Agent } from "../src/definitions/job.ts";
 import { keepHouse } from "../src/operate/housekeeping.ts";
 import type { RunRef } from "../src/run/due.ts";
 import { type Receipt, takeStep, type Woken } from "../src/run/step.ts";
-import { sweep } from "../src/run/sweep.ts";
+import { sweep, wakeAtDeadlines } from "../src/run/sweep.ts";
 import type { Runtime } from "../src/runtime.ts";
 import { RUN_FINISHED } from "../src/triggers/events/event.ts";
 import { receiveEvent } from "../src/triggers/events/receive.ts";
@@ -44,11 +44,11 @@ export function createFunctions(
   ];
   const wake = ({ runId, agent }: RunRef): Promise<boolean> => rt.signal([{ kind: "run", runId, agent }]);
 
-  /** One step a turn. The journal holds the state, so a fresh function run can always take over. */
+  /** The journal holds the state, so a fresh function run can always take over. */
   async function advance(run: Woken, step: Steps): Promise<Receipt | "handed over"> {
-    for (let turn = 1; ; turn++) {
-      const receipt = await step.run(`turn-${turn}`, async () => {
-        if (turn <= MAX_STEPS && !options.stopping()) return takeStep(rt, run);
+    for (let count = 1; ; count++) {
+      const receipt = await step.run(`step-${count}`, async () => {
+        if (count <= MAX_STEPS && !options.stopping()) return takeStep(rt, run);
         await wake(run);
         return "handed over" as const;
       });
@@ -128,6 +128,8 @@ export function createFunctions(
     inngest.createFunction(
       { id: functionIds.sweep, triggers: [{ cron: SWEEP_CRON }], retries: 1 },
       async () => {
+        // First, or it would take what the sweep puts off for a deadline.
+        await wakeAtDeadlines(rt);
         const woken = await sweep(rt);
         await keepHouse(rt);
         return woken;

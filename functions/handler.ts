@@ -19,7 +19,7 @@ import { eventFor } from "./events.ts";
 import { createFunctions } from "./functions.ts";
 
 export interface HandlerOptions
-  extends Omit<Services, "signal" | "publish" | "sync" | "secret" | "publicUrl" | "slack"> {
+  extends Omit<Services, "signal" | "publish" | "sync" | "stepMs" | "secret" | "publicUrl" | "slack"> {
   env: Env;
   settings: Settings;
   /** A real Inngest, or the embedded driver. */
@@ -69,17 +69,18 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
     }
   }
 
+  let stopping = false;
   const runtime: Runtime = createRuntime(app, env, {
     ...services,
     signal: (signals) => send(signals.map((each) => eventFor(app, each))),
     publish: (event) => send([event]),
     sync: () => sync().then(beginSchedules),
+    stepMs: () => (stopping ? 0 : settings.requestMs / 2),
     secret: settings.secret,
     publicUrl: settings.publicUrl,
     slack: settings.slack,
     telemetry: settings.telemetry,
   });
-  let stopping = false;
   const functions = createFunctions(inngest, runtime, {
     concurrency: DEFAULT_CONCURRENCY[dev || engine.baseUrl ? "elsewhere" : "cloud"],
     stopping: () => stopping,

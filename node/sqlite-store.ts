@@ -14,6 +14,7 @@ import {
 
 const IN_MEMORY = ":memory:";
 const SQLITE_BUSY = 5;
+const PURGE_EVERY_MS = 1000;
 
 const SCHEMA_VERSION = 1;
 const SCHEMA = `
@@ -27,9 +28,6 @@ const SCHEMA = `
   -- Holds timetables, and sets, whose members have no time.
   CREATE TABLE members (key TEXT, member TEXT, at REAL, PRIMARY KEY (key, member)) STRICT, WITHOUT ROWID;
   CREATE INDEX members_by_time ON members (key, at) WHERE at IS NOT NULL;
-
-  CREATE TABLE commits (id TEXT PRIMARY KEY, expires_at REAL NOT NULL) STRICT, WITHOUT ROWID;
-  CREATE INDEX commits_by_expiry ON commits (expires_at);
 
   PRAGMA user_version = ${SCHEMA_VERSION};
 `;
@@ -46,30 +44,46 @@ export function sqliteStore(path: string, options: { now?: () => number } = {}):
   const db = open(path);
   const tables = prepareTables(db);
   const waiting: Waiting[] = [];
+  /** When each commit is forgotten, earliest first. Only this process can send one again. */
+  const applied = new Map<string, number>();
+  let purgedAt = Number.NEGATIVE_INFINITY;
+
+  function purge(time: number): void {
+    for (const [id, until] of applied) {
+      if (until > time) break;
+      applied.delete(id);
+    }
+    tables.purge(time);
+    purgedAt = time;
+  }
 
   /** All commits of one turn of the event loop share a transaction, and so one wait for the disk. */
   function flush(): void {
     const batch = waiting.splice(0);
     if (batch.length === 0) return;
+    const fresh = batch.filter(({ commit }) => !applied.has(commit.id));
     try {
       const answers = transaction(db, () => {
         const time = now();
-        tables.purge(time);
+        if (Math.abs(time - purgedAt) >= PURGE_EVERY_MS) purge(time);
         return batch.map((entry) => stage(entry, time));
       });
       for (const answer of answers) answer();
     } catch (error) {
+      for (const { commit } of fresh) applied.delete(commit.id);
       for (const { reject } of batch) reject(failure(error));
     }
   }
 
   /** Returns the answer, to be given once the transaction is on disk. */
   function stage({ commit, resolve, reject }: Waiting, time: number): () => void {
-    db.exec("SAVEPOINT one_commit");
+    if ((applied.get(commit.id) ?? time) > time) return () => resolve("applied");
+    tables.savepoint();
     try {
       const result = applyCommit(tables, commit, time);
-      if (result !== "applied") db.exec("ROLLBACK TO one_commit");
-      db.exec("RELEASE one_commit");
+      if (result === "applied") applied.set(commit.id, time + COMMIT_MEMORY_MS);
+      if (result === "over_limit") db.exec("ROLLBACK TO one_commit");
+      tables.release();
       return () => resolve(result);
     } catch (error) {
       // A full disk ends the whole transaction, and takes the rest of the batch with it.
@@ -105,8 +119,7 @@ export function sqliteStore(path: string, options: { now?: () => number } = {}):
 }
 
 /** Leaves the changes before an `add` in place when it answers "over_limit": the caller rolls back. */
-function applyCommit(tables: Tables, { id, checks, changes }: Commit, now: number): CommitResult {
-  if (tables.hasCommit(id)) return "applied";
+function applyCommit(tables: Tables, { checks, changes }: Commit, now: number): CommitResult {
   if (!checks.every((check) => holds(tables, check, now))) return "conflict";
   for (const change of changes) {
     if (change.op === "add") {
@@ -117,7 +130,6 @@ function applyCommit(tables: Tables, { id, checks, changes }: Commit, now: numbe
       applyChange(tables, change, now);
     }
   }
-  tables.rememberCommit(id, now + COMMIT_MEMORY_MS);
   return "applied";
 }
 
@@ -185,9 +197,11 @@ function prepareTables(db: DatabaseSync) {
     UNION ALL SELECT 1 FROM items WHERE key = :key UNION ALL SELECT 1 FROM members WHERE key = :key LIMIT 1`);
   const replaceValue = sql("REPLACE INTO keys (key, value, expires_at) VALUES (?, ?, ?)");
   const deletions = ["keys", "items", "members"].map((table) => sql(`DELETE FROM ${table} WHERE key = ?`));
-  const purges = ["keys", "commits"].map((table) => sql(`DELETE FROM ${table} WHERE expires_at <= ?`));
+  const deleteExpired = sql("DELETE FROM keys WHERE expires_at <= ?");
 
-  const selectLength = sql("SELECT max(position) + 1 AS length FROM items WHERE key = ?");
+  const selectLength = sql(
+    "SELECT position + 1 AS length FROM items WHERE key = ? ORDER BY position DESC LIMIT 1",
+  );
   const selectItems = sql(`SELECT CAST(item AS BLOB) AS item FROM items
     WHERE key = ? AND position >= ? AND position < ? ORDER BY position`);
   const insertItem = sql("INSERT INTO items (key, position, item) VALUES (?, ?, ?)");
@@ -201,8 +215,7 @@ function prepareTables(db: DatabaseSync) {
   const moveMember = sql("UPDATE members SET at = ? WHERE key = ? AND member = ? AND at = ?");
   const deleteMember = sql("DELETE FROM members WHERE key = ? AND member = ?");
 
-  const selectCommit = sql("SELECT 1 FROM commits WHERE id = ?");
-  const insertCommit = sql("INSERT INTO commits (id, expires_at) VALUES (?, ?)");
+  const [savepoint, release] = [sql("SAVEPOINT one_commit"), sql("RELEASE one_commit")];
 
   return {
     value(key: string, now: number) {
@@ -212,11 +225,9 @@ function prepareTables(db: DatabaseSync) {
     exists: (key: string, now: number) => selectAnyKind.get({ key, now }) !== undefined,
     set: (key: string, value: string, expiresAt: number | null) => replaceValue.run(key, value, expiresAt),
     delete(key: string) {
-      for (const deletion of deletions) deletion.run(key);
+      deletions.some((deletion) => deletion.run(key).changes > 0);
     },
-    purge(now: number) {
-      for (const purge of purges) purge.run(now);
-    },
+    purge: (now: number) => deleteExpired.run(now),
 
     length,
     items: (key: string, from: number, to: number) =>
@@ -237,8 +248,8 @@ function prepareTables(db: DatabaseSync) {
     move: (key: string, member: string, from: number, to: number) => moveMember.run(to, key, member, from),
     remove: (key: string, member: string) => deleteMember.run(key, member),
 
-    hasCommit: (id: string) => selectCommit.get(id) !== undefined,
-    rememberCommit: (id: string, expiresAt: number) => insertCommit.run(id, expiresAt),
+    savepoint: () => savepoint.run(),
+    release: () => release.run(),
   };
 }
 
@@ -270,6 +281,7 @@ function lockAndMigrate(db: DatabaseSync, folder: string): void {
   db.exec("PRAGMA locking_mode = EXCLUSIVE");
   // On macOS only `fullfsync` reaches past the drive's cache.
   db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+  db.exec("PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -32000");
   transaction(db, () => {
     const version = Number(db.prepare("PRAGMA user_version").get()?.user_version);
     if (version === 0) db.exec(SCHEMA);

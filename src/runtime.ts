@@ -39,6 +39,8 @@ export interface Services {
   publish?(event: { name: string; id: string; data: object }): Promise<boolean>;
   /** Tells the engine of the app's functions, and begins its schedules. */
   sync?(): Promise<void>;
+  /** For how long a step goes on to further turns. Nothing, once the process is stopping. */
+  stepMs(): number;
   now(): number;
   log: Log;
   notify?: Notify;

@@ -75,10 +75,10 @@ describe("replayed under @inngest/test", () => {
     const [started] = events;
     const { result, ctx } = await execute(started);
     expect(result).toBe("parked");
-    expect(ctx.step.run.mock.calls.map(([name]) => name)).toEqual(["turn-1", "turn-2", "turn-3"]);
+    expect(ctx.step.run.mock.calls.map(([name]) => name)).toEqual(["step-1", "step-2"]);
 
     const [approval] = (await api("/approvals")).items;
-    expect(events.at(-1).ts).toBe(Date.parse(approval.expiresAt));
+    expect(events).toEqual([started]);
     await api(`/approvals/${approval.id}/decision`, { decision: "approve", digest: approval.digest });
     expect(events.at(-1).data.to).toBe("belay-clerk-resume");
     expect((await execute(events.at(-1))).result).toBe("ended");

@@ -78,7 +78,7 @@ export class Replay {
       {
         store: sqliteStore(":memory:", { now }),
         blobs: memoryBlobs(),
-        ...{ now, signal, outbox: true, parallelReads: 32 },
+        ...{ now, signal, outbox: true, parallelReads: 32, stepMs: () => 0 },
         log() {},
         secret: crypto.randomUUID(),
         publicUrl: "http://localhost",

@@ -33,7 +33,10 @@ export async function reserveRequest(turn: Turn, prompt: Prompt): Promise<Move |
     { changes: takeFrom(purses, plan.request.usd) },
   );
   const result = await lease.commit();
-  if (result === "applied") return undefined;
+  if (result === "applied") {
+    turn.room = undefined;
+    return undefined;
+  }
   if (result === "conflict" || !ids) return LOOK;
   if (room) return waitForOthers(turn);
   turn.room = await roomIn(turn.rt, purses);

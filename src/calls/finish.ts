@@ -5,7 +5,7 @@ import type { Content } from "../run/entry-parts.ts";
 import type { Lease } from "../run/lease.ts";
 import { type Call, isUncertain } from "../run/state.ts";
 import type { Scope } from "../run/turn.ts";
-import { shortDigest } from "../util/hash.ts";
+import { checksum, shortDigest } from "../util/hash.ts";
 
 export const NOT_AWAITED = "Not run: the code did not wait for it.";
 
@@ -16,7 +16,7 @@ export function finishedEntry(
   confirmedBy?: string,
 ): Extract<NewEntry, { type: "call.finished" }> {
   // A repeated write is a repeat even though each gets a new reference back.
-  const told = call.write && outcome === "done" ? null : content.text;
+  const told = call.write && outcome === "done" ? null : checksum(content.text);
   const fingerprint = shortDigest([call.tool, call.fixed?.input ?? call.arguments, told]).slice(0, 16);
   return {
     type: "call.finished",

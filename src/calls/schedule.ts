@@ -24,7 +24,7 @@ export async function workOnCalls(turn: Turn): Promise<Move> {
   await turn.secrets.learnAll();
   const { ready, waits } = await reviewCalls(turn);
   if (ready.length > 0) {
-    await pLimit(rt.parallelReads).map(await declareCalls(turn, ready), (judged) => execute(turn, judged));
+    await mapAtMost(rt.parallelReads, await declareCalls(turn, ready), (judged) => execute(turn, judged));
     return LOOK;
   }
   const [wait] = waits.sort((a, b) => a.until - b.until);
@@ -72,7 +72,7 @@ async function reviewCalls(turn: Turn): Promise<{ ready: Judged[]; waits: Wait[]
 /** Stores the intents of the calls that pass their last checks. Resolves to those that must now be run. */
 export async function declareCalls(turn: Turn, ready: Judged[]): Promise<Judged[]> {
   const { rt, lease } = turn;
-  const setbacks = await pLimit(rt.parallelReads).map(ready, (judged) => lastChecks(turn, judged));
+  const setbacks = await mapAtMost(rt.parallelReads, ready, (judged) => lastChecks(turn, judged));
   const starting = ready.filter((_, index) => !setbacks[index]);
   for (const setback of setbacks) if (setback) lease.propose(setback);
   if (starting.length === 0) return [];
@@ -101,4 +101,9 @@ async function lastChecks(turn: Turn, judged: Judged): Promise<NewEntry | undefi
   }
   const retryAt = await takeRateSlot(turn, judged);
   return retryAt === undefined ? undefined : delayedEntry(call, "its rate limit is reached", retryAt);
+}
+
+/** Most turns have fewer calls than the limit, and need no queue. */
+function mapAtMost<T>(limit: number, calls: Judged[], work: (judged: Judged) => Promise<T>): Promise<T[]> {
+  return calls.length <= limit ? Promise.all(calls.map(work)) : pLimit(limit).map(calls, work);
 }

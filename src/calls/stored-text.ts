@@ -27,6 +27,8 @@ export async function keepText(
   text: string,
   inlineBytes = MAX_INLINE_BYTES,
 ): Promise<Content> {
+  // No character takes more than three bytes, or six in the journal.
+  if (3 * text.length <= inlineBytes) return { text };
   const bytes = utf8(text);
   // In the journal a control character takes six bytes, so binary text counts for more.
   if (bytes.length <= inlineBytes && JSON.stringify(text).length <= 2 * inlineBytes) return { text };

@@ -1,7 +1,6 @@
-import { APIError } from "openai";
 import { parseRetryAfter } from "../util/retry-after.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { asFields, asText, isFields } from "./json.ts";
+import { asFields, asText, isFields, isJsonObject } from "./json.ts";
 import type { ModelFault } from "./model.ts";
 
 const MAX_QUOTE_LENGTH = 400;
@@ -15,6 +14,22 @@ export class StreamError extends Error {
 
   constructor(reported: unknown) {
     super("The model's stream failed.");
+    this.reported = reported;
+  }
+}
+
+/** The server turned the request down. `reported` is its error object, or else its body. */
+export class StatusError extends Error {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly reported: unknown;
+
+  constructor({ status, headers }: Response, body: string) {
+    const json: unknown = isJsonObject(body) ? JSON.parse(body) : undefined;
+    const reported = asFields(json).error ?? json ?? body;
+    super(`${status} ${messageOf(reported) || body || "with no body"}`);
+    this.status = status;
+    this.headers = headers;
     this.reported = reported;
   }
 }
@@ -67,15 +82,14 @@ export function toFault(error: unknown, endpoint: Endpoint): ModelFault {
     const advice = "The server's answer is not an event stream. Check the base URL; most end in /v1.";
     return fault(lasts(advice), error.message, true);
   }
-  if (error instanceof APIError && error.status !== undefined) {
-    const complaint = { ...readComplaint(error.error), status: error.status, message: error.message };
+  if (error instanceof StatusError) {
+    const complaint = { ...readComplaint(error.reported), status: error.status, message: error.message };
     const diagnosis = diagnose(complaint, endpoint);
     const retryAfterMs = diagnosis.passing ? readRetryAfter(error.headers) : undefined;
     return { ...fault(diagnosis, error.message, false), ...(retryAfterMs !== undefined && { retryAfterMs }) };
   }
-  const reported = error instanceof StreamError ? error.reported : error instanceof APIError && error.error;
-  if (reported) {
-    const complaint = readComplaint(reported);
+  if (error instanceof StreamError) {
+    const complaint = readComplaint(error.reported);
     return fault(diagnose(complaint, endpoint), complaint.message, true);
   }
   const chain = causeChain(error);

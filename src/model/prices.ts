@@ -1,15 +1,17 @@
-import { calcPrice } from "@pydantic/genai-prices";
+import { calcPrice, type PriceCalculation } from "@pydantic/genai-prices";
 import type { ModelClient, TokenUsage } from "./model.ts";
 import type { Price } from "./options.ts";
 
 const TOKENS_PER_PRICE = 1_000_000;
 
 export function pricing(model: string, url: URL, price: Price | undefined): ModelClient["cost"] {
+  // Finding the provider takes ten times as long as the sum, and a turn asks for four prices.
+  const providerId = price ? undefined : providerOf(model, url);
   return (reported, at) => {
     const usage = consistent(reported);
     if (!usage) return null;
     if (price) return costAtPrice(usage, price);
-    return costInTable(usage, at, model, url.href) ?? costInTable(usage, at, model);
+    return providerId ? costInTable(usage, at, model, providerId) : null;
   };
 }
 
@@ -33,15 +35,24 @@ function costAtPrice({ input, cachedInput, output }: TokenUsage, price: Price): 
   return (inputCost + output * price.output) / TOKENS_PER_PRICE;
 }
 
-function costInTable(usage: TokenUsage, at: number, model: string, providerApiUrl?: string): number | null {
+function costInTable(usage: TokenUsage, at: number, model: string, providerId: string): number | null {
   const tokens = {
     input_tokens: usage.input,
     cache_read_tokens: usage.cachedInput,
     cache_write_tokens: usage.cacheWrite,
     output_tokens: usage.output,
   };
-  const found = calcPrice(tokens, model, { providerApiUrl, timestamp: new Date(at) });
-  // The table lists some models with no token prices, and would work those out as free.
-  const isPriced = found?.model_price.input_mtok !== undefined && found.model_price.output_mtok !== undefined;
-  return isPriced ? found.total_price : null;
+  const found = calcPrice(tokens, model, { providerId, timestamp: new Date(at) });
+  return isPriced(found) ? found.total_price : null;
 }
+
+/** The one at that address, or else the model's maker. */
+function providerOf(model: string, url: URL): string | undefined {
+  return [url.href, undefined]
+    .map((providerApiUrl) => calcPrice({}, model, { providerApiUrl }))
+    .find(isPriced)?.provider.id;
+}
+
+/** The table lists some models with no token prices, and would work those out as free. */
+const isPriced = (found: PriceCalculation | null): found is PriceCalculation =>
+  found?.model_price.input_mtok !== undefined && found.model_price.output_mtok !== undefined;

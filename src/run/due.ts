@@ -1,6 +1,6 @@
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
-import { SECOND } from "../util/duration.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
 
 export interface RunRef {
   runId: string;
@@ -9,6 +9,9 @@ export interface RunRef {
 
 /** How long a wake event gets to do its work before the sweep sends another. */
 export const WAKE_PATIENCE_MS = 10 * SECOND;
+
+/** A later deadline gets its wake from one of the engine's next two sweeps, so that a long wait holds nothing there. */
+export const WAKE_HORIZON_MS = 25 * MINUTE;
 
 // The agent is in the member so that the sweep can wake a run without reading it.
 const member = ({ runId, agent }: RunRef): string => `${runId}:${agent}`;

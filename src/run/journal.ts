@@ -7,8 +7,9 @@ import { apply, fold } from "./fold.ts";
 import { slim } from "./slim.ts";
 import type { RunState } from "./state.ts";
 
-/** Keeps a reply well under the 10 MB that Upstash allows. */
 export const PAGE_ENTRIES = 100;
+/** For loading a run. The store sends fewer if they are large. */
+const LONG_PAGE_ENTRIES = 1000;
 /** Enough for a short run in one round trip, and little to waste if a snapshot comes with it. */
 const FIRST_PAGE_ENTRIES = 16;
 
@@ -51,7 +52,7 @@ export async function readRun(
         {
           key: keys.journal(runId),
           from: position,
-          limit: wantsSnapshot ? FIRST_PAGE_ENTRIES : PAGE_ENTRIES,
+          limit: wantsSnapshot ? FIRST_PAGE_ENTRIES : LONG_PAGE_ENTRIES,
         },
       ],
     });

@@ -24,13 +24,18 @@ export async function nextMove(turn: Turn): Promise<Move> {
   if (state.outage && state.outage.retryAt > turn.rt.now()) {
     return { to: "park", wait: { for: "model", reason: state.outage.cause, until: state.outage.retryAt } };
   }
-  if (turn.did) return NEXT_STEP;
+  if (turn.did && !mayTakeAnotherTurn(turn)) return NEXT_STEP;
   const recalling = await recallSlackThread(turn);
   if (recalling) return recalling;
   if (await beforeModelHooks(turn)) return LOOK;
   const warning = state.warned ? undefined : warningFor(state);
   if (warning) turn.lease.propose({ type: "model.warned", text: warning });
   return askModel(turn);
+}
+
+/** Inngest bills by the step. Results of reads can wait for the next reservation's commit; a write's can't. */
+function mayTakeAnotherTurn({ rt, state, startedAt }: Turn): boolean {
+  return rt.now() - startedAt < rt.stepMs() && [...state.calls.values()].every(({ write }) => !write);
 }
 
 function reasonToEnd(turn: Turn): Move | undefined {

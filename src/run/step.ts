@@ -13,7 +13,7 @@ import { announceFinish } from "../triggers/events/finished.ts";
 import { SECOND } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { settleLostRequest } from "./call-model.ts";
-import { dueAt, neverDue, type RunRef, WAKE_PATIENCE_MS } from "./due.ts";
+import { dueAt, neverDue, type RunRef, WAKE_HORIZON_MS, WAKE_PATIENCE_MS } from "./due.ts";
 import { proposeEnd } from "./end.ts";
 import { type CachedRun, ENDED, extend, type Journal, readRun, SEALED } from "./journal.ts";
 import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
@@ -29,7 +29,7 @@ export type Woken = RunRef & { at?: number; retried?: boolean };
 
 const MAX_TAKEOVERS = 5;
 
-/** Advances a run by one turn, from whatever its journal says. Safe to call at any time, from anywhere. */
+/** Advances a run by a turn, or by a few that only read, from whatever its journal says. Safe to call at any time, from anywhere. */
 export async function takeStep(rt: Runtime, run: Woken): Promise<Receipt> {
   const { runId } = run;
   if (rt.inWorker || rt.agents.get(run.agent)?.code === undefined) return findWork(rt, run);
@@ -254,5 +254,6 @@ function activity({ request, calls }: RunState): string {
   return request ? "during a model call" : "between calls";
 }
 
-const wake = (rt: Runtime, { runId, agent }: RunRef, at: number): Promise<boolean> =>
-  rt.signal([{ kind: "run", runId, agent, at }]);
+async function wake(rt: Runtime, { runId, agent }: RunRef, at: number): Promise<void> {
+  if (at <= rt.now() + WAKE_HORIZON_MS) await rt.signal([{ kind: "run", runId, agent, at }]);
+}

@@ -4,7 +4,7 @@ import type { Change } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
 import { runDueSchedules } from "../triggers/schedules/scheduler.ts";
 import { HOUR, MINUTE, SECOND } from "../util/duration.ts";
-import { parseDueMember } from "./due.ts";
+import { parseDueMember, WAKE_HORIZON_MS } from "./due.ts";
 import { createdAt } from "./ids.ts";
 
 const PAGE = 200;
@@ -27,6 +27,23 @@ export async function sweep(rt: Runtime): Promise<number> {
   );
   await runDueSchedules(rt);
   return runs + notices;
+}
+
+/** For the engine's own sweep, whose rounds are too far apart to meet a deadline. */
+export async function wakeAtDeadlines(rt: Runtime): Promise<void> {
+  const now = rt.now();
+  const soon = await rt.store.due(keys.dueRuns, now + WAKE_HORIZON_MS, PAGE * MAX_PAGES);
+  const signals = soon
+    .filter(({ at }) => at > now)
+    .map(
+      ({ member, at }): Signal => ({
+        kind: "run",
+        ...parseDueMember(member),
+        at,
+        dedupeId: `${member}:${at}`,
+      }),
+    );
+  for (let from = 0; from < signals.length; from += PAGE) await rt.signal(signals.slice(from, from + PAGE));
 }
 
 async function sweepTimetable(

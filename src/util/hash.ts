@@ -13,6 +13,13 @@ export function shortDigest(value: unknown): string {
   return digestOf(value).slice(0, 32);
 }
 
+/** FNV-1a. It only tells whether a text is the same as before, at a tenth of the cost of a digest. */
+export function checksum(text: string): number {
+  let sum = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) sum = Math.imul(sum ^ text.charCodeAt(index), 0x01000193);
+  return sum;
+}
+
 /** SHA-256 in hex. Web Crypto costs more to call than `digestOf`, and far less for megabytes. */
 export async function digestBytes(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
   return bytesToHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));

@@ -7,7 +7,12 @@ export const MB = 1024 * KB;
 
 export const utf8 = (text: string): Uint8Array<ArrayBuffer> => encoder.encode(text);
 
-export const byteLength = (text: string): number => utf8(text).length;
+const scratch = new Uint8Array(64 * KB);
+
+export function byteLength(text: string): number {
+  const { read, written } = encoder.encodeInto(text, scratch);
+  return read === text.length ? written : utf8(text).length;
+}
 
 export function shorten(text: string, maxChars: number): string {
   return text.length <= maxChars ? text : `${text.slice(0, maxChars).toWellFormed()}…`;

@@ -20,7 +20,7 @@ describe.skipIf(!available("redis-server", "minio"))("a long run", () => {
   const services = useServices();
   const counted = { store: "upstash", engine: "driver" };
 
-  test("of 50 turns with 3 reads takes at most 53 small steps, and 3 round trips a turn", async () => {
+  test("of 50 turns with 3 reads takes a few small steps, and 2 round trips a turn", async () => {
     const { requests } = services.bridge;
     const tripsAtTurn = [];
     const app = await deployOn(counted, services, "reader.ts", (request) => {
@@ -32,15 +32,14 @@ describe.skipIf(!available("redis-server", "minio"))("a long run", () => {
     await until(() => steps.some((step) => step.data === "ended"));
     expect(await app.ended(id)).toMatchObject({ status: "succeeded", usage: { turns: 51, toolCalls: 150 } });
 
-    expect(steps.length).toBeGreaterThanOrEqual(51);
-    expect(steps.length).toBeLessThanOrEqual(53);
+    expect(steps.length).toBeLessThan(17);
     for (const { data } of steps) expect(JSON.stringify(data).length).toBeLessThan(300);
     // The median, since a sweep falls into a turn now and then.
     const trips = tripsAtTurn.slice(1).map((count, turn) => count - tripsAtTurn[turn]);
-    expect(trips.sort((a, b) => a - b)[25]).toBe(3);
+    expect(trips.sort((a, b) => a - b)[25]).toBe(2);
   });
 
-  test("of 100 turns with 40 KB results stores each result once, and leaves only a summary in Redis", async () => {
+  test("of 100 turns with 40 KB results stores each result once, and leaves only a row and a mark in Redis", async () => {
     const app = await deployOn(counted, services, "reader.ts", reading(100, 1, 40_000));
     services.bridge.requests.length = 0;
     const id = await app.start("reader");
@@ -55,7 +54,9 @@ describe.skipIf(!available("redis-server", "minio"))("a long run", () => {
 
     const redis = await createClient({ url: services.redis.url }).connect();
     onTestFinished(() => redis.destroy());
-    expect(await redis.keys(`${app.env.APP_NAME}:run:*`)).toEqual([`${app.env.APP_NAME}:run:${id}:summary`]);
+    expect(
+      (await redis.keys(`${app.env.APP_NAME}:run:*`)).map((key) => key.split(":").at(-1)).sort(),
+    ).toEqual(["closed", "row"]);
   });
 
   test.for([STACKS.node, STACKS.workerd])(

@@ -18,7 +18,11 @@ test("lessons cost a run no round trip, except the first after they change", asy
   };
   const store = { ...real, read: counted("read"), commit: counted("commit") };
   const services = { store, blobs: memoryBlobs(), signal: async () => true, now: Date.now, log() {} };
-  const rt = createRuntime(config, {}, { ...services, outbox: true, secret: "s", parallelReads: 1 });
+  const rt = createRuntime(
+    config,
+    {},
+    { ...services, outbox: true, secret: "s", stepMs: () => 0, parallelReads: 1 },
+  );
   async function run() {
     trips = 0;
     const occurrence = {

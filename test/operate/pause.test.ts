@@ -28,7 +28,7 @@ test("a paused agent's events are kept, and run in order once it is resumed", as
 });
 
 test("a run that is under way takes no further step, and one that is approved meanwhile waits too", async () => {
-  const stop = spyTool("stop", { effect: "read", run: () => app.ask("POST /agents/:name/pause", { name }) });
+  const stop = spyTool("stop", { approval: false, run: () => app.ask("POST /agents/:name/pause", { name }) });
   const pay = spyTool("pay");
   const app = await operated(scripted([calls("stop"), calls("pay"), "Done."], { tools: [stop, pay] }));
   const { id } = await app.ask("POST /runs", { body: { agent: name, input: "Go." } });
@@ -43,7 +43,7 @@ test("a run that is under way takes no further step, and one that is approved me
   await aMoment();
   expect(pay.spy).not.toHaveBeenCalled();
   await app.ask("POST /agents/:name/resume", { name });
-  expect((await app.ended(id)).report.done).toHaveLength(1);
+  expect((await app.ended(id)).report.done).toHaveLength(2);
 });
 
 test("a run of a paused agent can be cancelled", async () => {

@@ -86,6 +86,7 @@ export class Engine {
         secret: "simulation",
         publicUrl: "https://belay.invalid",
         parallelReads: 2,
+        stepMs: () => 2000,
       },
     );
     return { host, rt };

@@ -338,8 +338,8 @@ describe("SQLite on disk", () => {
     await commit(store, [], [], "last");
     await store.close();
     const db = closing(new DatabaseSync(path));
-    const rows = db.prepare("SELECT key FROM keys UNION ALL SELECT id FROM commits").all();
-    expect(rows.map((row) => row.key)).toEqual(["kept", "last"]);
+    const rows = db.prepare("SELECT key FROM keys").all();
+    expect(rows.map((row) => row.key)).toEqual(["kept"]);
   });
 
   it("finishes waiting commits when it closes, and fails later calls", async () => {

@@ -95,7 +95,8 @@ export async function deploy(appFile, given, host = "node") {
         .map(([name, value]) => `${name}="${value}"\n`)
         .join(""),
     );
-    const ports = ["--ip", "127.0.0.1", "--port", String(port), "--inspector-port", String(await freePort())];
+    deployment.inspectorPort = await freePort();
+    const ports = ["--ip", "127.0.0.1", "--port", String(port), "--inspector-port", String(deployment.inspectorPort)];
     server = launch(
       join(ROOT, "node_modules/.bin/wrangler"),
       [
@@ -143,5 +144,7 @@ export const wranglerEnv = (folder) => ({
   CLOUDFLARE_CF_FETCH_ENABLED: "false",
   WRANGLER_SEND_METRICS: "false",
   WRANGLER_HIDE_BANNER: "true",
+  // Its own tracing opens a connection for each span, and runs out of them under load.
+  X_LOCAL_OBSERVABILITY: "false",
   XDG_CONFIG_HOME: folder,
 });

@@ -62,6 +62,7 @@ export function cluster(startAt) {
         secret: "secret",
         publicUrl: "http://localhost",
         parallelReads: 1,
+        stepMs: () => 0,
         ...services,
       },
     );

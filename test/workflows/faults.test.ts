@@ -74,6 +74,7 @@ async function endure(app, faults) {
     secret: "s".repeat(32),
     publicUrl: "http://localhost",
     parallelReads: 4,
+    stepMs: () => 0,
   };
   const outside = createRuntime(app, {}, services);
   const ids = [];

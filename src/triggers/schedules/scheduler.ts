@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { WAKE_HORIZON_MS } from "../../run/due.ts";
 import type { Runtime } from "../../runtime.ts";
 import { keys } from "../../storage/keys.ts";
 import type { Check } from "../../storage/store.ts";
@@ -10,8 +11,6 @@ import { runSlot, type Schedule } from "./run-slot.ts";
 
 /** Between slots, a look only repeats the next wake, in case that was lost. */
 const LOOK_EVERY_MS = 5 * MINUTE;
-/** A slot gets its wake once it is this near, which leaves two of the engine's sweeps to send it. */
-const WAKE_HORIZON_MS = 25 * MINUTE;
 const RETRY_MS = { min: 10 * SECOND, max: 10 * MINUTE };
 const MAX_EARLY_MS = 5 * SECOND;
 
