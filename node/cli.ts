@@ -89,12 +89,8 @@ program
   .description("print a person's link to an approval")
   .argument("<approval>", "the approval's id")
   .argument("<person>", 'a name from the app\'s people, or "operator"')
-  .option(
-    "--url <address>",
-    "the app's address, if BELAY_PUBLIC_URL is not set",
-    `http://127.0.0.1:${DEFAULT_PORT}`,
-  )
-  .action(async (approval: string, person: string, options: { url: string }) =>
+  .option("--url <address>", "the app's address (default: BELAY_PUBLIC_URL, or this machine on PORT)")
+  .action(async (approval: string, person: string, options: { url?: string }) =>
     (await import("./commands/link.ts")).link(approval, person, options),
   );
 

@@ -31,7 +31,7 @@ export function init(folder: string, { from }: InitOptions): void {
     "npm run send    # in a second terminal; then open the link that the first one shows",
   ];
   console.log(`Made a project in ${root}. Next:\n\n${steps.map((step) => `  ${step}\n`).join("")}`);
-  console.log("The app is belay.config.ts. The docs will be in node_modules/belay-agents/docs.");
+  console.log("The app is belay.config.ts. Go on with node_modules/belay-agents/docs/getting-started.md.");
   if (from?.startsWith("git+file:")) {
     console.log("A git+file: URL works on this machine only, and not in Docker. Leave out --from to deploy.");
   }

@@ -51,7 +51,7 @@ export async function serve({ config, port, host, outbox }: ServeOptions): Promi
     for (const event of ["SIGTERM", "SIGINT", "disconnect"]) process.on(event, resolve);
   });
   console.log(`Belay is listening on ${listening} (${describeServices(running.settings)})`);
-  console.log(`The console is at ${running.settings.publicUrl}/ (sign in with the API token)`);
+  console.log(`The console is at ${running.settings.publicUrl}/ (sign in with BELAY_API_TOKEN)`);
   if (!(notify || running.settings.slack || running.settings.mail) && Object.keys(app.people).length > 0) {
     console.log(
       "Neither Slack nor mail is set up, so nobody is sent their approval links. Make one with: belay link",

@@ -43,12 +43,15 @@ function manifest(name: string, dependency: string): object {
       dev: "belay dev --config dev.config.ts",
       send: "belay send helpdesk ticket.json",
       test: "node --test",
+      eval: "belay eval --config dev.config.ts",
       typecheck: "tsc",
       start: "belay serve",
       deploy: "wrangler deploy --secrets-file .env.production",
     },
     dependencies: { [ownManifest.name]: dependency, ...sameAsOurs("zod") },
     devDependencies: sameAsOurs("@types/node", "typescript", "wrangler"),
+    // Inngest's own range. Its dependencies want two versions as peers, which npm warns of for each of them.
+    overrides: { "@opentelemetry/api": "^1.9.0" },
   };
 }
 

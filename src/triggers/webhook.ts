@@ -53,7 +53,8 @@ export interface Webhook<Context, Payload = unknown>
 }
 
 const NO_SECRET =
-  "it is missing. Set the environment variable that you pass here to the sender's signing secret.";
+  "it is missing. Set the environment variable that you pass here to the sender's signing secret. " +
+  'To make one for a trial: echo "whsec_$(openssl rand -base64 24)"';
 
 const names = z.array(z.string().min(1));
 

@@ -115,7 +115,7 @@ test("belay dev makes its secrets, shows links, and reloads through a broken sav
   expect((await client.ended(id)).output).toBe("New.");
   await dev.printed(/nothing awaited it.*stray/);
   expect(readFileSync(join(path, ".belay/.gitignore"), "utf8")).toBe("*\n");
-  const made = await runToEnd(run(["link", notice.approval.id, "lead", "--url", `http://127.0.0.1:${port}`]));
+  const made = await runToEnd(run(["link", notice.approval.id, "lead"], { PORT: String(port) }));
   expect(made.output.trim()).toBe(link);
 
   writeFileSync(join(path, ".env"), "BELAY_REQUEST_TIME=wrong");

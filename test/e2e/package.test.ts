@@ -183,6 +183,9 @@ describe("a new project", () => {
       status: "succeeded",
       report: { done: [{ tool: "refund" }] },
     });
+
+    await succeed(fromTarball, bin(fromTarball, "belay"), "eval", "add", id, "--url", url);
+    expect(await succeed(fromTarball, "npm", "run", "eval")).toContain("3/3");
   });
 
   test("is never served on the scripted model", async () => {
