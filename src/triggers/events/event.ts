@@ -42,7 +42,7 @@ const eventOptions = options({
 export function event<Payload = RunFinished, Context = never>(
   name: typeof RUN_FINISHED,
   given?: EventOptions<Payload, Context>,
-): EventTrigger<Context, Payload>;
+): EventTrigger<Context, NoInfer<Payload>>;
 export function event<Payload = unknown, Context = never>(
   name: string,
   given?: EventOptions<Payload, Context>,
