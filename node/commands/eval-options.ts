@@ -2,8 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { visible } from "../../src/util/text.ts";
 import type { EvalOptions } from "./eval.ts";
 import type { AddOptions } from "./eval-add.ts";
-
-export const EXIT = { passed: 0, regressed: 1, broken: 2, unscored: 3 } as const;
+import { EXIT } from "./eval-exit.ts";
 
 const HELP = `
 Examples:

@@ -9,7 +9,7 @@ import { DEFAULT_MAX_USD } from "../evals/meter.ts";
 import { describeSuite } from "../evals/print.ts";
 import { readBaseline, runSuite, type Side } from "../evals/suite.ts";
 import { withModel } from "../testing/scripted-model.ts";
-import { EXIT } from "./eval-options.ts";
+import { EXIT } from "./eval-exit.ts";
 import { appAt } from "./remote/connect.ts";
 
 export interface EvalOptions {

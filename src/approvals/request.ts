@@ -8,6 +8,7 @@ import { RunEnds, type Scope, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { readRule, type Terms } from "./rule.ts";
+import { describeNeed } from "./wording.ts";
 
 export const UNATTENDED = "The agent is unattended, and would have had to wait";
 
@@ -67,16 +68,6 @@ export function waitFor({ rt, lease }: Turn, approval: Approval): Wait {
     reason: describeNeed(kind, tool, approval.approvers),
     until,
   };
-}
-
-export function describeNeed(kind: Approval["kind"], tool: string, approvers: string[]): string {
-  const who = approvers.join(", ");
-  return {
-    action: `${tool} needs approval from ${who}.`,
-    outcome: `${who} must find out whether ${tool} happened.`,
-    question: `The agent has a question for ${who}.`,
-    budget: `More budget needs approval from ${who}.`,
-  }[kind];
 }
 
 /** Notes each approval that has closed, however it did, and has its cards rewritten. */

@@ -82,3 +82,13 @@ export function titleOfRun({ agent, status }: RunView): string {
 }
 
 export const utcTime = (iso: string): string => `${iso.slice(0, 19).replace("T", " ")} UTC`;
+
+export function describeNeed(kind: ApprovalView["kind"], tool: string, approvers: string[]): string {
+  const who = approvers.join(", ");
+  return {
+    action: `${tool} needs approval from ${who}.`,
+    outcome: `${who} must find out whether ${tool} happened.`,
+    question: `The agent has a question for ${who}.`,
+    budget: `More budget needs approval from ${who}.`,
+  }[kind];
+}

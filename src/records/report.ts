@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { describeNeed } from "../approvals/request.ts";
+import { describeNeed } from "../approvals/wording.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
 import { needsOfFlow, talliesOf } from "../workflows/report.ts";

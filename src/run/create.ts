@@ -9,13 +9,12 @@ import { holdThread, readThread, threadKey } from "../threads/thread.ts";
 import { DAY } from "../util/duration.ts";
 import { arrivalEffects } from "./arrivals.ts";
 import { addMarks } from "./changes.ts";
-import { dueAt, WAKE_PATIENCE_MS } from "./due.ts";
+import { dueAt, firstWakeId, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, type EntryOf, stamp } from "./entries.ts";
 import { fold } from "./fold.ts";
 import { isRunId, newRunId } from "./ids.ts";
 import type { Effects } from "./lease.ts";
 import { bring, checkContext, type Occurrence } from "./occurrence.ts";
-import { firstWakeId } from "./sweep.ts";
 
 /** The promise is 30 days. The extra one is for clocks that disagree. */
 export const REMEMBER_MS = 31 * DAY;

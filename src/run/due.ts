@@ -1,6 +1,7 @@
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
+import { createdAt } from "./ids.ts";
 
 export interface RunRef {
   runId: string;
@@ -29,3 +30,8 @@ export const dueAt = (run: RunRef, at: number): Change => ({
 });
 
 export const neverDue = (run: RunRef): Change => ({ op: "remove", key: keys.dueRuns, member: member(run) });
+
+/** A throttle counts every start, so this id changes only as the run's age doubles, from ten minutes on. */
+export function firstWakeId(runId: string, now: number): string {
+  return `${runId}:start:${Math.floor(Math.log2(1 + Math.max(0, now - createdAt(runId)) / (10 * MINUTE)))}`;
+}

@@ -3,9 +3,8 @@ import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
 import { runDueSchedules } from "../triggers/schedules/scheduler.ts";
-import { HOUR, MINUTE, SECOND } from "../util/duration.ts";
-import { parseDueMember, WAKE_HORIZON_MS } from "./due.ts";
-import { createdAt } from "./ids.ts";
+import { HOUR, SECOND } from "../util/duration.ts";
+import { firstWakeId, parseDueMember, WAKE_HORIZON_MS } from "./due.ts";
 
 const PAGE = 200;
 /** Bounds one sweep. What is left is still due at the next. */
@@ -95,9 +94,4 @@ async function remindRuns(rt: Runtime, members: string[]): Promise<Reminder[]> {
       changes: [{ op: "set", key: keys.rewakes(run.runId), value: `${length} ${times + 1}`, ttlMs: HOUR }],
     };
   });
-}
-
-/** A throttle counts every start, so this id changes only as the run's age doubles, from ten minutes on. */
-export function firstWakeId(runId: string, now: number): string {
-  return `${runId}:start:${Math.floor(Math.log2(1 + Math.max(0, now - createdAt(runId)) / (10 * MINUTE)))}`;
 }
