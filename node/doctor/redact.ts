@@ -1,9 +1,8 @@
+import { MIN_SECRET_CHARS } from "../../src/boundaries/redact.ts";
 import type { Env } from "../../src/definitions/setup-error.ts";
 
 const SECRET_NAME = /KEY|SECRET|TOKEN|PASSWORD/i;
 const URL_WITH_PASSWORD = /\w+:\/\/[^\s/]*@\S*/g;
-/** A shorter value may be an ordinary word, and hiding that would give it away. */
-const MIN_SECRET_CHARS = 8;
 
 /** Services and their clients quote what they were sent. */
 export function redact(text: string, env: Env): string {

@@ -4,6 +4,7 @@ import { parse, stringify } from "yaml";
 import { listProblems } from "../../src/definitions/check.ts";
 import { SetupError } from "../../src/definitions/setup-error.ts";
 import { describeError } from "../../src/util/text.ts";
+import { decode } from "../saved-text.ts";
 import { type EvalCase, evalCase } from "./case.ts";
 import { checkPatterns } from "./match.ts";
 
@@ -15,16 +16,11 @@ const HEADER = `# A case for \`belay eval\`. \`expect\` says what a replay must 
 # In place of a value: { $any: ... } matches anything, and { $contains: text } any text that holds it.
 `;
 
-/** Drops a byte order mark. Windows PowerShell saves files as UTF-16. */
 export function readText(path: string): string {
   try {
-    const bytes = readFileSync(path);
-    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+    return decode(readFileSync(path), "it").replace(/\r\n?/g, "\n");
   } catch (error) {
-    const cause =
-      error instanceof TypeError ? "it is not UTF-8 text. Save it as UTF-8." : describeError(error);
-    throw new SetupError(`${path} can't be read: ${cause}`);
+    throw new SetupError(`${path} can't be read: ${describeError(error)}`);
   }
 }
 

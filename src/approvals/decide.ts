@@ -37,7 +37,7 @@ export const decided = z.object({
 });
 export type Decided = z.infer<typeof decided>;
 
-export const DECISIONS = {
+const DECISIONS = {
   action: ["approve", "deny"],
   outcome: ["happened", "not_happened"],
   question: ["answer", "deny"],

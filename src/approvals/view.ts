@@ -95,7 +95,7 @@ export function approvalView({ created }: RunState, approval: Approval): Approva
   };
 }
 
-export function reviewOf(rt: Runtime, state: RunState, approval: Approval): Review {
+function reviewOf(rt: Runtime, state: RunState, approval: Approval): Review {
   const expired = rt.now() >= approval.expiresAt ? ({ how: "expired" } as const) : undefined;
   return {
     approval: approvalView(state, approval),

@@ -3,7 +3,7 @@ import { name, options } from "../definitions/check.ts";
 import { OPERATOR } from "./identity.ts";
 
 /** "start" starts runs, and follows its own. "read" sees everything. "operate" does everything. */
-export const role = z.enum(["start", "read", "operate"]);
+const role = z.enum(["start", "read", "operate"]);
 export type Role = z.infer<typeof role>;
 
 export interface Token {

@@ -6,7 +6,7 @@ export type Attributes = Record<string, string | number | boolean | string[] | n
 
 const FINISH_REASONS: Record<string, string> = { cut_off: "length", refused: "content_filter" };
 
-export function operationOf({ kind, attributes }: Span): string | undefined {
+function operationOf({ kind, attributes }: Span): string | undefined {
   if (kind === "run") return attributes.workflow ? "invoke_workflow" : "invoke_agent";
   return kind === "model" ? "chat" : kind === "tool" ? "execute_tool" : undefined;
 }

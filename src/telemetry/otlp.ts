@@ -11,7 +11,7 @@ const SAMPLED = 1;
 type Run = EntryOf<"run.created">;
 
 /** The digits of the topmost run's id. */
-export const traceIdOf = ({ runId, parent }: Run): string =>
+const traceIdOf = ({ runId, parent }: Run): string =>
   (parent?.root ?? parent?.runId ?? runId).slice("run_".length);
 
 /** Without `clean`, no content is in it. */

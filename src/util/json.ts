@@ -1,7 +1,7 @@
 import { configure, stringify } from "safe-stable-stringify";
 import { z } from "zod";
 
-export const MAX_JSON_DEPTH = 100;
+const MAX_JSON_DEPTH = 100;
 
 /**
  * `JSON.parse`, but refuses nesting that would later overflow the stack of whatever walks the value.

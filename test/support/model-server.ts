@@ -63,7 +63,6 @@ export interface Scripted {
 }
 
 export type Script = (request: ScriptRequest) => Scripted | Promise<Scripted>;
-export type ModelServer = Awaited<ReturnType<typeof startModelServer>>;
 
 const API_AT_PATH: Record<string, ScriptRequest["api"]> = {
   "/v1/chat/completions": "chat",

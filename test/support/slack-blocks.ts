@@ -59,7 +59,7 @@ const blocks = z
   .refine((all) => areDistinct(all.map((each) => each.block_id)));
 
 /** Not documented: people report refusals from about 13,200 characters on. */
-export const MAX_BLOCKS_CHARS = 13_000;
+const MAX_BLOCKS_CHARS = 13_000;
 
 /** The blocks, or the name of Slack's error. */
 export function readBlocks(json: string, maxChars = MAX_BLOCKS_CHARS): Block[] | string {

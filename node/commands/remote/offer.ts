@@ -13,7 +13,7 @@ export const isInteractive = ({ json }: RemoteOptions): boolean =>
   !json && process.stdin.isTTY && process.stderr.isTTY;
 
 /** Resolves to nothing after Ctrl-D, or once `signal` aborts. */
-export async function ask(question: string, signal?: AbortSignal, draft = ""): Promise<string | undefined> {
+async function ask(question: string, signal?: AbortSignal, draft = ""): Promise<string | undefined> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // Readline takes Ctrl-C for itself.
   terminal.on("SIGINT", () => process.kill(process.pid, "SIGINT"));

@@ -20,7 +20,7 @@ const ADVICE: Record<string, string> = {
 };
 
 /** Slack answered, and said no. */
-export class SlackError extends Error {
+class SlackError extends Error {
   readonly code: string;
 
   constructor(method: string, code: string) {

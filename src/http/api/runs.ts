@@ -15,7 +15,7 @@ import { Refusal } from "../../util/refusal.ts";
 import { EVENT_LIMIT_MB } from "../body.ts";
 import { listOf, paging, route } from "../route.ts";
 
-export const MAX_MESSAGE_CHARS = 20_000;
+const MAX_MESSAGE_CHARS = 20_000;
 
 const runRequest = options({
   agent: z.string("name the agent to run."),
@@ -31,7 +31,7 @@ const runRequest = options({
   private: z.boolean().optional(),
 });
 const search = options({ ...paging.shape, ...runFilter.shape });
-export const anId = z.object({ id: z.string() });
+const anId = z.object({ id: z.string() });
 
 export const runRoutes = {
   "POST /runs": route({
