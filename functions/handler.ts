@@ -8,6 +8,7 @@ import { routes } from "../src/http/routes.ts";
 import { createRuntime, type Runtime, type Services } from "../src/runtime.ts";
 import type { InngestSettings, Settings } from "../src/settings.ts";
 import { runDueSchedules } from "../src/triggers/schedules/scheduler.ts";
+import { gathering } from "../src/util/batches.ts";
 import { SECOND } from "../src/util/duration.ts";
 import type { Log } from "../src/util/log.ts";
 import { isLoopback } from "../src/util/loopback.ts";
@@ -39,6 +40,8 @@ export interface Handler {
 
 /** A webhook's sender waits about this long, and the sweep makes up for a wake that is lost. */
 const SIGNAL_TIMEOUT_MS = 2.5 * SECOND;
+/** Wakes in one request, which keeps it far under the size that Inngest takes. */
+const MAX_GATHERED = 200;
 /** Inngest Cloud refuses to sync a limit above the plan's, which is 5 on the free one. */
 const DEFAULT_CONCURRENCY = { cloud: 5, elsewhere: 25 };
 
@@ -72,7 +75,7 @@ export function createHandler(app: App, { env, settings, engine, ...services }: 
   let stopping = false;
   const runtime: Runtime = createRuntime(app, env, {
     ...services,
-    signal: (signals) => send(signals.map((each) => eventFor(app, each))),
+    signal: gathering((signals) => send(signals.map((each) => eventFor(app, each))), MAX_GATHERED),
     publish: (event) => send([event]),
     sync: () => sync().then(beginSchedules),
     stepMs: () => (stopping ? 0 : settings.requestMs / 2),

@@ -105,7 +105,7 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
     stepping: new Map(),
     pages: pageCache(services.inWorker),
     schedulerMemory: { lookAt: 0, startedAt: services.now() },
-    recordMemory: { written: 0, minute: 0, unverified: new Map() },
+    recordMemory: { written: 0, minute: 0, unverified: new Map(), appenders: new Map() },
   };
   checkReachable(rt);
   return rt;

@@ -3,6 +3,7 @@ import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
+import { gathering } from "../util/batches.ts";
 import { DAY, MINUTE } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError, iso, shorten } from "../util/text.ts";
@@ -43,6 +44,8 @@ export interface RecordMemory {
   written: number;
   minute: number;
   unverified: Map<string, number>;
+  /** By list. */
+  appenders: Map<string, (items: string[]) => Promise<void>>;
 }
 
 /** Notes what became of something, and logs what the app's code threw. It never rejects. */
@@ -77,7 +80,7 @@ export async function recordOutcomes(
     return JSON.stringify(record);
   });
   try {
-    await withTimeout(PATIENCE_MS, () => append(rt, listKey(trigger, shelf), SHELVES[shelf], items));
+    await withTimeout(PATIENCE_MS, () => appenderFor(rt, trigger, shelf)(items));
   } catch (error) {
     rt.log("warn", "A delivery may not be on record.", {
       trigger: trigger.name,
@@ -101,6 +104,16 @@ function isFlood({ recordMemory: memory, now }: Runtime, name: string): boolean 
   const count = (memory.unverified.get(name) ?? 0) + 1;
   memory.unverified.set(name, count);
   return count > UNVERIFIED_A_MINUTE;
+}
+
+/** Records that come at once share a commit, and so don't contend for the list. */
+function appenderFor(rt: Runtime, trigger: Source, shelf: Shelf): (items: string[]) => Promise<void> {
+  const { appenders } = rt.recordMemory;
+  const key = listKey(trigger, shelf);
+  const appender =
+    appenders.get(key) ?? gathering((items) => append(rt, key, SHELVES[shelf], items), SHELVES[shelf].keep);
+  appenders.set(key, appender);
+  return appender;
 }
 
 /** One commit, unless the list is full. */

@@ -16,3 +16,28 @@ export function batchesOf<T>(
   }
   return batches;
 }
+
+/**
+ * Gathers the items that are given in one turn of the microtask queue, and hands them to `flush` together.
+ * Under load one reply from the store wakes many requests at once. With no load, nothing waits.
+ * A Worker runs each request's microtasks apart, so no promise is shared between requests there.
+ */
+export function gathering<Item, Result>(
+  flush: (items: Item[]) => Promise<Result>,
+  max: number,
+): (items: Item[]) => Promise<Result> {
+  let open: { items: Item[]; result: Promise<Result> } | undefined;
+  return (added) => {
+    if (open && open.items.length + added.length <= max) {
+      open.items.push(...added);
+      return open.result;
+    }
+    const items = [...added];
+    const result = Promise.resolve().then(() => {
+      if (open?.items === items) open = undefined;
+      return flush(items);
+    });
+    open = { items, result };
+    return result;
+  };
+}
