@@ -97,6 +97,8 @@ await ask("POST /sync");
 
 /** The median time of a turn, over the five on either side of each of `turns`. */
 async function turnTimes(name: string, input: string, turns: number[]): Promise<number[]> {
+  // The run before is still being sealed.
+  await sleep(500);
   turnsAt = [];
   const { ended } = told;
   const { id } = await ask("POST /runs", { body: { agent: name, input } });

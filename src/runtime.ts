@@ -41,6 +41,8 @@ export interface Services {
   sync?(): Promise<void>;
   /** For how long a step goes on to further turns. Nothing, once the process is stopping. */
   stepMs(): number;
+  /** A wake that is further off than this is left to the sweep. */
+  wakeHorizonMs?: number;
   now(): number;
   log: Log;
   notify?: Notify;

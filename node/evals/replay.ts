@@ -79,6 +79,7 @@ export class Replay {
         store: sqliteStore(":memory:", { now }),
         blobs: memoryBlobs(),
         ...{ now, signal, outbox: true, parallelReads: 32, stepMs: () => 0 },
+        wakeHorizonMs: Number.POSITIVE_INFINITY,
         log() {},
         secret: crypto.randomUUID(),
         publicUrl: "http://localhost",

@@ -63,10 +63,8 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
     return invalid(
       `There is no tool named "${call.tool}". The tools are: ${[...kitOf(scope).tools.keys()].join(", ")}.`,
     );
-  const context =
-    tool.context && tool.context !== agent.context
-      ? await validate(tool.context, state.created.context)
-      : ({ ok: true, value: scope.context } as const);
+  // A copy for each call, so that a tool that changes it misleads no other.
+  const context = await validate(tool.context ?? agent.context, state.created.context);
   if (!context.ok) return invalid(`This run's context does not fit ${tool.name}:\n${context.problem}`);
 
   // Last, so that neither the model nor an edit can set a bound argument.

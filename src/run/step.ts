@@ -255,5 +255,6 @@ function activity({ request, calls }: RunState): string {
 }
 
 async function wake(rt: Runtime, { runId, agent }: RunRef, at: number): Promise<void> {
-  if (at <= rt.now() + WAKE_HORIZON_MS) await rt.signal([{ kind: "run", runId, agent, at }]);
+  const { wakeHorizonMs = WAKE_HORIZON_MS } = rt;
+  if (at <= rt.now() + wakeHorizonMs) await rt.signal([{ kind: "run", runId, agent, at }]);
 }

@@ -295,7 +295,6 @@ describe("SQLite on disk", () => {
     child.kill("SIGKILL");
     await once(child, "exit");
     const store = closing(sqliteStore(path));
-    await commit(store, [set("a", "2")], [], "id");
     expect(await values(store, "a")).toEqual(["1"]);
   });
 

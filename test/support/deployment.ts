@@ -95,21 +95,21 @@ export async function deploy(appFile, given, host = "node") {
         .map(([name, value]) => `${name}="${value}"\n`)
         .join(""),
     );
+    // Wrangler builds beside this file, and reloads when another wrangler starts in the same folder.
+    const toml = join(folder.path, "wrangler.toml");
+    cpSync(join(ROOT, "wrangler.toml"), toml);
     deployment.inspectorPort = await freePort();
-    const ports = ["--ip", "127.0.0.1", "--port", String(port), "--inspector-port", String(deployment.inspectorPort)];
+    const ports = [
+      "--ip",
+      "127.0.0.1",
+      "--port",
+      String(port),
+      "--inspector-port",
+      String(deployment.inspectorPort),
+    ];
     server = launch(
       join(ROOT, "node_modules/.bin/wrangler"),
-      [
-        "dev",
-        entry,
-        "--config",
-        join(ROOT, "wrangler.toml"),
-        ...ports,
-        "--env-file",
-        vars,
-        "--persist-to",
-        folder.path,
-      ],
+      ["dev", entry, "--config", toml, ...ports, "--env-file", vars, "--persist-to", folder.path],
       {
         env: wranglerEnv(folder.path),
       },
