@@ -81,6 +81,12 @@ const invoices = workflow({
   },
   done: [
     {
+      name: "finance has decided",
+      run: (_output, { report }) =>
+        !report.needsYou.some(({ kind }) => kind === "expired") ||
+        "The approval expired, so the reminders were not sent.",
+    },
+    {
       name: "billing shows each reminder once",
       async run(_output, { report, signal }) {
         const overdue = new Map((await listOverdue(signal)).map((each) => [each.id, each]));

@@ -1,18 +1,12 @@
-import { z } from "zod";
+import type { z } from "zod";
 import type { RunState } from "../run/state.ts";
 import { iso } from "../util/text.ts";
-
-export const acceptanceStatus = z.enum(["accepted", "rejected", "pending"]);
-
-export const acceptance = z.object({
-  status: acceptanceStatus,
-  by: z.string().optional().describe("Absent where it goes by the checks."),
-  at: z.string().optional(),
-  note: z.string().optional(),
-});
+import { reportOf } from "./report.ts";
+import type { acceptance } from "./report-schema.ts";
 
 /** Nothing for a child, for an open run, and for one that did not succeed and that nobody has marked. */
-export function acceptanceOf({ created, ended, marked }: RunState): z.infer<typeof acceptance> | undefined {
+export function acceptanceOf(state: RunState): z.infer<typeof acceptance> | undefined {
+  const { created, ended, marked } = state;
   if (marked)
     return {
       status: marked.accepted ? "accepted" : "rejected",
@@ -21,5 +15,14 @@ export function acceptanceOf({ created, ended, marked }: RunState): z.infer<type
       note: marked.note,
     };
   if (created.parent || ended?.status !== "succeeded") return undefined;
-  return { status: created.accept === "person" ? "pending" : "accepted" };
+  return { status: created.accept === "person" || leftWorkUndone(state) ? "pending" : "accepted" };
+}
+
+/** By nobody's choice, unlike a denial. Checks that look only at what was done pass such a job. */
+function leftWorkUndone(state: RunState): boolean {
+  const { needsYou, items = [] } = reportOf(state);
+  return (
+    needsYou.some(({ kind }) => kind === "expired") ||
+    items.some(({ failed, unknown }) => failed + unknown > 0)
+  );
 }

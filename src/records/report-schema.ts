@@ -31,3 +31,12 @@ export const runReport = actions.extend({
   items: z.array(tally).optional().describe("For a workflow that has fanned out."),
 });
 export type Report = z.infer<typeof runReport>;
+
+export const acceptanceStatus = z.enum(["accepted", "rejected", "pending"]);
+
+export const acceptance = z.object({
+  status: acceptanceStatus,
+  by: z.string().optional().describe("Absent where it goes by the checks."),
+  at: z.string().optional(),
+  note: z.string().optional(),
+});

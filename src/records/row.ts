@@ -5,9 +5,10 @@ import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
 import { iso, shorten } from "../util/text.ts";
-import { acceptanceOf, acceptanceStatus } from "./acceptance.ts";
+import { acceptanceOf } from "./acceptance.ts";
 import { redactRecord } from "./redaction.ts";
 import { reportOf } from "./report.ts";
+import { acceptanceStatus } from "./report-schema.ts";
 import { runStatus, statusOf } from "./view.ts";
 
 /** A run in brief: what is listed and searched. A child run has none. */
@@ -40,6 +41,7 @@ export function rowOf(rt: Runtime, state: RunState): RunRow {
     text ? shorten(redactRecord(rt, text.slice(0, 10 * CHARS)).replace(/\s+/g, " "), CHARS) : undefined;
   const context = JSON.stringify(created.context);
   const acceptance = acceptanceOf(state)?.status;
+  const isPending = acceptance === "pending" && !state.dismissed;
   return {
     id: created.runId,
     agent: created.agent,
@@ -51,10 +53,10 @@ export function rowOf(rt: Runtime, state: RunState): RunRow {
       .join(" "),
     input: brief(created.input.text.replace(PREAMBLE, "").replace(/\n<\/payload>$/, "")) ?? "",
     context: context === "{}" ? undefined : brief(context),
-    result: brief(ended?.reason ?? ended?.output ?? parked?.reason),
+    result: brief(ended?.reason ?? (ended?.result === null ? undefined : ended?.output) ?? parked?.reason),
     usd: used.nanos === null ? null : fromNanos(used.nanos),
     acceptance,
-    attention: brief(acceptance === "pending" ? "It waits to be accepted." : firstNeed(state)),
+    attention: brief(firstNeed(state) ?? (isPending ? "It waits to be accepted." : undefined)),
     thread: created.thread,
   };
 }

@@ -3,8 +3,8 @@ import { isRunId, runIdAt } from "../run/ids.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { Refusal } from "../util/refusal.ts";
-import { acceptanceStatus } from "./acceptance.ts";
 import { listPages, type Page, readPage } from "./archive.ts";
+import { acceptanceStatus } from "./report-schema.ts";
 import type { RunRow } from "./row.ts";
 import { runStatus } from "./view.ts";
 

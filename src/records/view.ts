@@ -4,9 +4,9 @@ import { type Ending, runLimits, wait } from "../run/entries.ts";
 import type { RunState } from "../run/state.ts";
 import { trigger } from "../triggers/trigger.ts";
 import { iso } from "../util/text.ts";
-import { acceptance, acceptanceOf } from "./acceptance.ts";
+import { acceptanceOf } from "./acceptance.ts";
 import { reportOf } from "./report.ts";
-import { runReport } from "./report-schema.ts";
+import { acceptance, runReport } from "./report-schema.ts";
 
 export const runStatus = z.enum([
   "queued",
@@ -29,6 +29,10 @@ export const runView = z.object({
     .describe("Text, or JSON that fits the agent's `output`. Null unless the run succeeded."),
   reason: z.string().nullable().describe("Why the run failed or was stopped."),
   waiting: wait.extend({ until: z.string() }).nullable(),
+  paused: z
+    .object({ agent: z.string(), by: z.string(), at: z.string() })
+    .optional()
+    .describe("From GET /runs/{id}, while an open run's agent, or that of a child, is paused."),
   usage: z.object({
     usd: z.number().nullable().describe("Null if the model's price is unknown."),
     estimated: z

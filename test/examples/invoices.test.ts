@@ -61,6 +61,14 @@ test("an unticked, a bouncing and a paid invoice each affect only themselves", a
   });
 });
 
+test("a night whose approval expires has failed, and is no accepted job", async () => {
+  const { app, table, ended, sent } = await firstNight(3);
+  await app.advance("21h");
+  const run = await ended(table);
+  expect([sent(), run.status, run.acceptance]).toEqual([[], "failed", null]);
+  expect(problemsOf(run)).toEqual(["The approval expired, so the reminders were not sent."]);
+});
+
 test("the second night asks only about what was left out and what has reached its next stage", async () => {
   const { table, night, approve, sent } = await firstNight(14);
   await approve(table, [table.rows[0].digest]);

@@ -1,4 +1,4 @@
-import { askPerson, reportBlocked, subagents } from "belay-agents";
+import { askPerson, reportBlocked, subagents, workflow } from "belay-agents";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { calls, eventually, spyTool } from "../support/apps.ts";
@@ -148,4 +148,28 @@ test("a cost that is unknown is not taken for nothing", async () => {
     unpriced: 1,
     usdPerAccepted: null,
   });
+});
+
+test("a job that left work undone, by nobody's choice, waits for a person's word", async () => {
+  const pay = spyTool("pay");
+  const run = async (_, step) => {
+    await step.each("all", [1, 2], {}, (n) => expect(n).toBe(1));
+  };
+  const app = await operated([
+    scripted([calls("pay"), "Done."], { tools: [pay] }),
+    workflow({ name: "job", run }),
+  ]);
+  const [expired, partial] = [await app.go(), await app.run("job", {})];
+  await app.advance("4d");
+  await app.ended(expired.id);
+  const { items } = await app.ask("GET /search");
+  expect(items).toMatchObject([
+    { status: "succeeded", acceptance: "pending", attention: expect.stringContaining('The item "2"') },
+    { status: "succeeded", acceptance: "pending", attention: expect.stringContaining("expired") },
+  ]);
+  expect(items[0].result).toBeUndefined();
+  await app.ask("POST /runs/:id/acceptance", { id: partial.id, body: { accepted: true } });
+  await app.ask("POST /runs/:id/dismiss", { id: expired.id });
+  expect((await app.ask("GET /metrics")).total).toMatchObject({ jobs: 2, accepted: 1 });
+  expect(await app.found({ attention: true })).toEqual([]);
 });

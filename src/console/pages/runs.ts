@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { checkRequest } from "../../http/body.ts";
 import type { Html } from "../../http/page.ts";
-import { acceptanceStatus } from "../../records/acceptance.ts";
+import { acceptanceStatus } from "../../records/report-schema.ts";
 import type { RunRow } from "../../records/row.ts";
 import { runFilter } from "../../records/search.ts";
 import { runStatus } from "../../records/view.ts";
