@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Actor } from "../people/tokens.ts";
 import { actionChange } from "../records/audit.ts";
+import type { RunView } from "../records/view.ts";
 import { dueAt, type RunRef, WAKE_PATIENCE_MS } from "../run/due.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
@@ -18,6 +19,18 @@ export async function pauseAgent(rt: Runtime, actor: Actor, agent: string): Prom
   await rt.store.commit(
     newCommit([{ op: "set", key, value }, actionChange(rt, actor, "pause", agent)], [{ is: "absent", key }]),
   );
+}
+
+/** Adds the pause that holds a run up, which its journal does not show. */
+export async function withPause(rt: Runtime, run: RunView): Promise<RunView> {
+  if (run.endedAt) return run;
+  // The child of a workflow's step has its agent's name as its role.
+  const children = run.children.filter(({ role, status }) => status === "running" && rt.agents.has(role));
+  const agents = [...new Set([run.agent, ...children.map(({ role }) => role)])];
+  const { values } = await rt.store.read({ values: agents.map(keys.paused) });
+  const index = values.findIndex(Boolean);
+  const [agent, value] = [agents[index], values[index]];
+  return agent && value ? { ...run, paused: { agent, ...pause.parse(JSON.parse(value)) } } : run;
 }
 
 /** Sets a paused agent's run aside. Resolves to false if the agent has been resumed meanwhile. */

@@ -1,4 +1,4 @@
-import { cron, webhook } from "belay-agents";
+import { cron, webhook, workflow } from "belay-agents";
 import { expect, test } from "vitest";
 import { calls, eventually, spyTool } from "../support/apps.ts";
 import { operated, scripted } from "./setup.ts";
@@ -44,6 +44,22 @@ test("a run that is under way takes no further step, and one that is approved me
   expect(pay.spy).not.toHaveBeenCalled();
   await app.ask("POST /agents/:name/resume", { name });
   expect((await app.ended(id)).report.done).toHaveLength(2);
+});
+
+test("a run says which pause holds it, also to the token that started it, and if it is its child's", async () => {
+  const clerk = scripted();
+  const app = await operated([
+    clerk,
+    workflow({ name: "job", run: (_, step) => step.agent("ask", clerk, "Go.") }),
+  ]);
+  await app.ask("POST /agents/:name/pause", { name });
+  const shop = app.as("shop");
+  const own = await shop("POST /runs", { body: { agent: name, input: "Go." } });
+  const parent = await app.settled((await shop("POST /runs", { body: { agent: "job", input: {} } })).id);
+  for (const { id } of [own, parent])
+    expect((await shop("GET /runs/:id", { id })).paused).toMatchObject({ agent: name, by: "oncall" });
+  await app.ask("POST /agents/:name/resume", { name });
+  for (const { id } of [own, parent]) expect((await app.ended(id)).paused).toBeUndefined();
 });
 
 test("a run of a paused agent can be cancelled", async () => {

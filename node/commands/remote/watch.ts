@@ -76,8 +76,9 @@ export async function watch(
     if (seen.mayBePaused && Date.now() - seen.lastAt > STILL_MS) {
       seen.mayBePaused = false;
       const run = await getRun();
-      if (!run.endedAt && (await isPaused(app, run.agent))) {
-        note(`${run.agent} is paused. To let it go on: ${hint(options, `agents resume ${run.agent}`)}`);
+      if (run.paused) {
+        const { agent } = run.paused;
+        note(`${agent} is paused. To let it go on: ${hint(options, `agents resume ${agent}`)}`);
         if (!wait) return run;
       }
     }
@@ -100,9 +101,3 @@ function reviewOf(app: Client, id: string): Promise<Review | undefined> {
     throw error;
   });
 }
-
-const isPaused = (app: Client, agent: string): Promise<boolean> =>
-  app("GET /agents").then(
-    ({ items }) => items.some(({ name, paused }) => name === agent && paused),
-    () => false,
-  );

@@ -29,7 +29,6 @@ export async function runPage(look: Look): Promise<Screen> {
   const isScripted = isWorkflow
     ? agent?.model === "scripted"
     : spans.some(({ attributes }) => attributes.model === "scripted");
-  const isPaused = isOpen && Boolean(agent?.paused);
   const title = html`<a href="${href(`/agents/${run.agent}`)}">${run.agent}</a> ${badge(run.status)}
 ${isWorkflow && badge("workflow")} ${isScripted && badge("scripted model")} ${isOpen && html`<span class="live">Live</span>`}`;
   return {
@@ -37,7 +36,7 @@ ${isWorkflow && badge("workflow")} ${isScripted && badge("scripted model")} ${is
     section: "Runs",
     live: isOpen ? [run.status, run.usage, spans.length] : undefined,
     body: html`${heading(title, origin(look, run), [canTeach && linkButton(href(`/runs/${id}/lesson`), "Propose a lesson"), controls(look, run)])}${problemNote(look.problem)}
-${isPaused && html`<p class="note warn" id="paused">${run.agent} is paused, so this run takes no further step.</p>`}
+${run.paused && html`<p class="note warn" id="paused">${run.paused.agent} is paused, so this run takes no further step.</p>`}
 ${needs(look, run)}${verdict(look, run)}${budget(run, isWorkflow)}
 <div class="columns run" id="run"><div class="second">${reportCard(run)}${relatedCard(look, run, record.artifacts)}</div>
 <div>${timeline(look, spans, isOpen)}${look.canOperate && (isOpen ? !isWorkflow : look.form.text) && messageForm(look)}${recordCard(run, record)}</div></div>`,

@@ -1,6 +1,7 @@
 import { decodeBase64 } from "hono/utils/encode";
 import { z } from "zod";
 import { options } from "../../definitions/check.ts";
+import { withPause } from "../../operate/pause.ts";
 import { person } from "../../people/identity.ts";
 import { runRow } from "../../records/row.ts";
 import { findRuns, runFilter } from "../../records/search.ts";
@@ -93,7 +94,7 @@ export const runRoutes = {
     role: "read",
     own: true,
     reply: runView,
-    handle: ({ rt, param }) => getRun(rt, param("id")),
+    handle: async ({ rt, param }) => withPause(rt, await getRun(rt, param("id"))),
   }),
 
   "POST /runs/:id/messages": route({
