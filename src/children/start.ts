@@ -90,6 +90,7 @@ export function recordChild(
         thread: created.thread ?? created.parent?.thread,
         itemFolder: itemFolderOf(state, call) || undefined,
         steerers: state.requesters,
+        doneBefore: state.doneBefore && [...state.doneBefore],
       },
       changes: { media, marks: state.marks, files: files ? Object.fromEntries(state.files) : undefined },
     }),

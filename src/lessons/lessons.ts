@@ -63,7 +63,7 @@ export async function proposeLesson(rt: Runtime, by: Actor, request: Proposal): 
     if (customer === null) {
       throw new Refusal(
         "invalid_input",
-        `This run names no customer. Give "${agent}" the option lessons: { customer }, or choose the scope "agent", which holds for everyone.`,
+        `This run names no customer${rt.app.redact ? ", or redact has changed its context" : ""}. Give "${agent}" the option lessons: { customer }, or choose the scope "agent", which holds for everyone.`,
       );
     }
     scope = { kind: "customer", customer };

@@ -1,4 +1,5 @@
 import { freeArguments } from "../records/action.ts";
+import { redactRecord } from "../records/redaction.ts";
 import { tracePages } from "../records/trace.ts";
 import { type EntryOf, parseEntry } from "../run/entries.ts";
 import type { Runtime } from "../runtime.ts";
@@ -31,11 +32,12 @@ export async function suggestLessons(rt: Runtime, runId: string): Promise<Sugges
     corrections.push({ source: { runId, kind: "rejection" }, text: mark.note ?? "" });
   const agent = created && rt.agents.get(created.agent);
   if (!agent) throw new Refusal("not_found", "This run's agent is no longer part of the app.");
-  const customer = (await customerOf(agent, created?.context)) ?? null;
+  // What is left of a redacted key could be another customer's.
+  const customer = created?.contextRedacted ? null : ((await customerOf(agent, created?.context)) ?? null);
   return corrections.reverse().map(({ source, text }) => ({
     agent: agent.name,
     source,
-    text: shorten(text.trim(), MAX_LESSON_CHARS - 1),
+    text: shorten(redactRecord(rt, text).trim(), MAX_LESSON_CHARS - 1),
     customer,
   }));
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { options } from "../definitions/check.ts";
 import { reportOf } from "../records/report.ts";
+import { loadWholeState } from "../records/trace.ts";
 import type { EntryOf } from "../run/entries.ts";
 import type { RunState } from "../run/state.ts";
 import { scopeOf } from "../run/turn.ts";
@@ -46,7 +47,8 @@ export async function continueRun(
     const scope = await scopeOf(rt, { state });
     if (typeof scope === "string") throw refuse(scope);
     checkEnding(state);
-    checkOutcomes(rt, state, given.outcomes);
+    checkOutcomes(state, given.outcomes);
+    await checkSettled(rt, state, given.outcomes);
     await scope.secrets.learnAll();
 
     const limit = state.ended?.limit;
@@ -78,12 +80,19 @@ function checkEnding(state: RunState): void {
   if (why) throw refuse(why);
 }
 
-function checkOutcomes(rt: Runtime, state: RunState, outcomes: Continuation["outcomes"]): void {
+function checkOutcomes(state: RunState, outcomes: Continuation["outcomes"]): void {
   const { uncertain } = reportOf(state);
   const open = uncertain.find(({ operationId }) => !Object.hasOwn(outcomes, operationId));
   if (open) throw refuse(`Say whether ${open.tool} happened: give "${open.operationId}" under outcomes.`);
   if (Object.keys(outcomes).length > uncertain.length)
     throw new Refusal("invalid_request", "outcomes: name only the writes under report.uncertain.");
+}
+
+/** "It did not happen" counts only once a request can no longer land, whichever run of the job sent it. */
+async function checkSettled(rt: Runtime, state: RunState, outcomes: Continuation["outcomes"]): Promise<void> {
+  for (const { runId, ended } of state.children)
+    if (ended?.report.uncertain.some(({ operationId }) => outcomes[operationId] === "not_happened"))
+      await checkSettled(rt, await loadWholeState(rt, runId), outcomes);
   for (const { tool, write } of state.actions) {
     if (write && outcomes[write.operationId] === "not_happened" && rt.now() < write.settlesAt)
       throw refuse(`${tool} may still land until ${iso(write.settlesAt)}. Look again then.`);

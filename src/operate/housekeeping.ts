@@ -1,5 +1,13 @@
 import pLimit from "p-limit";
-import { archiveRows, dropFromPage, parsePage, readPage, rowsIn, sweepLitter } from "../records/archive.ts";
+import {
+  archiveRows,
+  dropFromPage,
+  dropStaleRows,
+  parsePage,
+  readPage,
+  rowsIn,
+  sweepLitter,
+} from "../records/archive.ts";
 import { forgetOldActions } from "../records/audit.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
@@ -15,15 +23,17 @@ const PAGE_GRACE_MS = HOUR;
 /** Erases the runs whose retention is over, and moves finished runs' rows out of the store. */
 export async function keepHouse(rt: Runtime): Promise<void> {
   const stopAt = rt.now() + LIMITS.ms;
+  const cutOff = rt.app.retention === false ? 0 : rt.now() - rt.app.retention;
   let tried = 0;
   const hasTime = (): boolean => rt.now() < stopAt && !(rt.inWorker && tried >= LIMITS.runsInWorker);
   const expire = (runIds: string[]): Promise<boolean[]> =>
     pLimit(Math.min(rt.parallelReads, 8)).map(
       runIds,
-      async (runId) => hasTime() && ++tried > 0 && expireRun(rt, runId),
+      async (runId) => hasTime() && ++tried > 0 && expireRun(rt, runId, cutOff),
     );
 
-  const cutOff = rt.app.retention === false ? 0 : rt.now() - rt.app.retention;
+  // First, or a run would expire by the end that its old row has.
+  await dropStaleRows(rt);
   while (hasTime()) {
     const due = await rt.store.due(keys.finished, cutOff, BATCH);
     const expired = await expire(due.map(({ member }) => member));

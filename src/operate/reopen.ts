@@ -1,4 +1,4 @@
-import { dropFromArchive } from "../records/archive.ts";
+import { dropStaleRows, markStale } from "../records/archive.ts";
 import { countJob } from "../records/metrics.ts";
 import { listRun, rowChanges } from "../records/row.ts";
 import { clearJournal } from "../records/seal.ts";
@@ -12,15 +12,18 @@ import type { RunState } from "../run/state.ts";
 import { takeStep } from "../run/step.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
-import { type Change, type Check, newCommit } from "../storage/store.ts";
+import { type Change, type Check, newCommit, StorageError } from "../storage/store.ts";
 import { batchesOf } from "../util/batches.ts";
 import { MINUTE } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { MB } from "../util/text.ts";
+import { backoff, sleep } from "../util/time.ts";
 
 const LOCK_MS = MINUTE;
+/** About four seconds in all. */
+const SEAL_POLLS = 12;
 
-const busy = (): Refusal =>
+export const busy = (): Refusal =>
   new Refusal("unavailable", "The run is being changed, or its end is still being told. Try again.");
 
 /** Commits only while this process has the sealed run to itself. */
@@ -30,7 +33,9 @@ export type Locked = (changes: Change[], checks?: Check[]) => Promise<void>;
 export async function lockSealed({ store }: Runtime, runId: string): Promise<Locked | undefined> {
   const key = keys.lease(runId);
   const hold = { op: "set", key, value: crypto.randomUUID(), ttlMs: LOCK_MS } as const;
-  const free = [key, keys.journal(runId)].map((each): Check => ({ is: "absent", key: each }));
+  const free = [key, keys.journal(runId), keys.sealing(runId)].map(
+    (each): Check => ({ is: "absent", key: each }),
+  );
   if ((await store.commit(newCommit([hold], free))) !== "applied") return undefined;
   return async (changes, checks = []) => {
     const commit = newCommit([hold, ...changes], [{ is: "equal", key, value: hold.value }, ...checks]);
@@ -40,6 +45,21 @@ export async function lockSealed({ store }: Runtime, runId: string): Promise<Loc
 
 export const unlock = (runId: string): Change => ({ op: "delete", key: keys.lease(runId) });
 
+/** Seals a run that has ended, or waits a little for the worker that is doing so. Resolves to whether it is sealed. */
+export async function awaitSeal(rt: Runtime, run: RunRef): Promise<boolean> {
+  for (let polls = 1; polls <= SEAL_POLLS; polls++) {
+    const { values, lists } = await rt.store.read({
+      values: [keys.sealing(run.runId), keys.closed(run.runId)],
+      lists: [{ key: keys.journal(run.runId), from: 0, limit: 0 }],
+    });
+    const [isSealing, closed] = values;
+    if (!isSealing && closed !== ENDED) return lists[0]?.length === 0;
+    if (!isSealing) await takeStep(rt, run);
+    if (isSealing || polls > 1) await sleep(backoff(polls, 10, 500));
+  }
+  return false;
+}
+
 /** Locks a job that has ended, for a person's request. */
 export async function lockJob(rt: Runtime, runId: string): Promise<{ run: RunRef; commit: Locked }> {
   const { agent, endedAt, trigger } = await getRun(rt, runId);
@@ -47,7 +67,8 @@ export async function lockJob(rt: Runtime, runId: string): Promise<{ run: RunRef
   if (trigger.kind === "parent")
     throw new Refusal("invalid_request", `This is a part of ${trigger.runId}. Use that run.`);
   const run = { runId, agent };
-  const commit = (await lockSealed(rt, runId)) ?? (await takeStep(rt, run).then(() => lockSealed(rt, runId)));
+  const commit =
+    (await lockSealed(rt, runId)) ?? (await awaitSeal(rt, run).then(() => lockSealed(rt, runId)));
   if (!commit) throw busy();
   return { run, commit };
 }
@@ -87,7 +108,13 @@ export async function reopenRun(
           { op: "delete", key: closed },
           { op: "remove", key: keys.finished, member: runId },
         ];
-    const records = [...uncounted, ...countJob(state), listRun(runId), ...rowChanges(rt, state)];
+    const records = [
+      ...uncounted,
+      ...countJob(state),
+      listRun(runId),
+      markStale(runId),
+      ...rowChanges(rt, state),
+    ];
     const append: Change = { op: "append", key: journal, items: [JSON.stringify(stamped)] };
     await commit(
       [append, ...status, ...records, ...changes, dueAt(run, rt.now() + WAKE_PATIENCE_MS), unlock(runId)],
@@ -97,7 +124,10 @@ export async function reopenRun(
     await commit([...clearJournal(run), unlock(runId)]).catch(() => {});
     throw error;
   }
-  await dropFromArchive(rt, [runId]);
+  // The entry is stored, so the request has succeeded. Housekeeping tries this again.
+  await dropStaleRows(rt, [runId]).catch((error: unknown) => {
+    if (!(error instanceof StorageError)) throw error;
+  });
 }
 
 /** Adds a person's word to a run that stays ended. */

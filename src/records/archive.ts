@@ -102,6 +102,7 @@ export async function archiveRows(rt: Runtime): Promise<boolean> {
   const { values } = await rt.store.read({ values: due.map(({ member }) => keys.row(member)) });
   const found = values.flatMap((value) => (value ? [{ value, row: JSON.parse(value) as RunRow }] : []));
   const ended = found.filter(({ row }) => row.endedAt);
+  if (ended.length === 0) return false;
   const checks = ended.map(({ value, row }): Check => ({ is: "equal", key: keys.row(row.id), value }));
   return addPage(
     rt,
@@ -134,9 +135,26 @@ export async function dropFromPage(rt: Runtime, page: Page, runIds: ReadonlySet<
   return isReplaced;
 }
 
-export async function dropFromArchive(rt: Runtime, runIds: readonly string[]): Promise<void> {
+/** For the commit that reopens or erases a run, so that a crash can't leave its old row in a page. */
+export const markStale = (runId: string): Change => ({
+  op: "schedule",
+  key: keys.staleRows,
+  member: runId,
+  at: 0,
+});
+
+/** Drops these runs' rows from their pages, or by default those of all runs that are marked. */
+export async function dropStaleRows(rt: Runtime, given?: readonly string[]): Promise<void> {
+  const key = keys.staleRows;
+  const runIds = given ?? (await rt.store.due(key, 0, PAGE_ROWS.most)).map(({ member }) => member);
+  if (runIds.length === 0) return;
+  await dropFromArchive(rt, runIds);
+  await rt.store.commit(newCommit(runIds.map((member) => ({ op: "remove", key, member }))));
+}
+
+async function dropFromArchive(rt: Runtime, runIds: readonly string[]): Promise<void> {
   const oldest = runIds.toSorted()[0] ?? "";
-  for (let isDone = runIds.length === 0; !isDone; ) {
+  for (let isDone = false; !isDone; ) {
     isDone = true;
     for await (const page of listPages(rt)) {
       if (page.newest < oldest) break;

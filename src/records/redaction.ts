@@ -4,8 +4,8 @@ import type { Runtime } from "../runtime.ts";
 /** The fields of an entry under which users', tools' and models' words are. Ids, names and addresses of approvers are not. */
 const CONTENT = new Set(
   `after answer arguments before cause content context earlier event evidence feedback flags input instructions item
-  json lacking message misfit note notes output preface preview problem reason reasoning result state text
-  transformed`.split(/\s+/),
+  json lacking message misfit note notes output preface preview problem reason reasoning result summary
+  text title transformed value`.split(/\s+/),
 );
 
 /** The app's own `redact`. It fails closed. */
@@ -22,33 +22,61 @@ export function redactRecord({ app, log }: Pick<Runtime, "app" | "log">, text: s
   }
 }
 
-/** An entry as it is kept once its run is over. */
-export function redactEntry(rt: Runtime, entry: Entry): Entry {
+/** These are keyed by paths or names, which could pass for fields. */
+const OPAQUE = new Set(["began", "contacts", "files", "outcomes"]);
+
+/** Gives a journal's entries, taken in order, as they are kept once its run is over. */
+export function entryRedactor(rt: Pick<Runtime, "app" | "log">): (entry: Entry) => Entry {
+  const redact = (text: string): string => redactRecord(rt, text);
+  // A workflow's code can build a step's name from data, and later entries give that name as their `tool`.
+  const names = new Map<string, string>();
+  return (entry) => {
+    const safe = redactFields(entry, redact);
+    if (safe.type === "step.started" && safe.kind !== "tool") {
+      safe.name = redact(safe.name);
+      names.set(safe.call, safe.name);
+    } else if ("tool" in safe && safe.call) safe.tool = names.get(safe.call) ?? safe.tool;
+    if (safe.type === "run.created" && entry.type === "run.created") {
+      if (safe.parent?.itemFolder) safe.parent.itemFolder = redact(safe.parent.itemFolder);
+      if (JSON.stringify(safe.context) !== JSON.stringify(entry.context)) safe.contextRedacted = true;
+    }
+    return safe;
+  };
+}
+
+function redactFields(entry: Entry, redact: (text: string) => string): Entry {
   const inUserData = (value: unknown): unknown =>
     typeof value === "string"
-      ? redactRecord(rt, value)
-      : mapChildren(value, (_key, child) => inUserData(child));
+      ? redact(value)
+      : mapChildren(value, (_key, child) => inUserData(child), redact);
   const inOurs = (key: string, value: unknown): unknown => {
-    if (typeof value === "string") return CONTENT.has(key) ? redactRecord(rt, value) : value;
+    if (typeof value === "string") return CONTENT.has(key) ? redact(value) : value;
     if (Array.isArray(value)) return value.map((each) => inOurs(key, each));
     // A provider's own copy of its reply can't be redacted in part.
     if (key === "native") return undefined;
+    if (OPAQUE.has(key)) return value;
+    if (key === "state") return mapChildren(value, (_name, set) => mapChildren(set, inOurs));
     return isUserData(entry, key) ? inUserData(value) : mapChildren(value, inOurs);
   };
-  const safe = mapChildren(entry, inOurs) as Entry;
-  if (safe.type === "step.started" && safe.kind === "item") safe.name = redactRecord(rt, safe.name);
-  return safe;
+  return mapChildren(entry, inOurs) as Entry;
 }
 
 /** Elsewhere `input` and `result` are a text with its place in the blob store. */
-function isUserData({ type }: Entry, key: string): boolean {
+function isUserData(entry: Entry, key: string): boolean {
+  const { type } = entry;
+  // The fold reads what an approval of more budget asks for.
+  if (type === "approval.requested" && entry.kind === "budget") return false;
   if (key === "input") return type !== "run.created" && type !== "event.received" && type !== "model.replied";
   if (key === "result") return type !== "call.finished" && type !== "call.landed";
-  return key === "context" || key === "transformed" || key === "state";
+  return key === "context" || key === "transformed" || key === "value";
 }
 
-function mapChildren(value: unknown, map: (key: string, child: unknown) => unknown): unknown {
+function mapChildren(
+  value: unknown,
+  map: (key: string, child: unknown) => unknown,
+  rename = (key: string): string => key,
+): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((child) => map("", child));
-  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, map(key, child)]));
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [rename(key), map(key, child)]));
 }

@@ -7,14 +7,22 @@ import { type Summary, summaryOf } from "../run/load.ts";
 import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
-import { type Change, newCommit, StorageError } from "../storage/store.ts";
-import { MINUTE } from "../util/duration.ts";
+import { type Change, type Check, newCommit, StorageError } from "../storage/store.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
 import { utf8 } from "../util/text.ts";
-import { redactEntry, redactRecord } from "./redaction.ts";
+import { entryRedactor, redactRecord } from "./redaction.ts";
 import { PART_ENTRIES, toJsonLines } from "./trace.ts";
 
 /** Long enough that whoever saw the run open, and is about to add to it, still finds it closed. */
 const MARK_LASTS_MS = 15 * MINUTE;
+
+/** Keeps a run from being reopened or erased while its trace is written, which would undo either. */
+export const claimSealing = (runId: string): Change => ({
+  op: "set",
+  key: keys.sealing(runId),
+  value: "1",
+  ttlMs: 30 * SECOND,
+});
 
 /** What leaves nothing of a run's journal in the store. */
 export const clearJournal = (run: { runId: string; agent: string }): Change[] => [
@@ -25,19 +33,33 @@ export const clearJournal = (run: { runId: string; agent: string }): Change[] =>
   neverDue(run),
 ];
 
-/** Moves an ended run's journal to the blob store. The run stays due until that has worked. */
-export async function sealTrace(rt: Runtime, journal: Journal, state: RunState): Promise<void> {
+/**
+ * Moves an ended run's journal to the blob store. The run stays due until that has worked. `isClaimed` is for the
+ * worker that ended it, whose last commit had `claimSealing`.
+ */
+export async function sealTrace(
+  rt: Runtime,
+  journal: Journal,
+  state: RunState,
+  isClaimed: boolean,
+): Promise<void> {
   const { runId } = state.created;
-  const { length } = journal.entries;
+  const key = keys.sealing(runId);
+  const release: Change = { op: "delete", key };
+  const unchanged: Check[] = [
+    { is: "equal", key: keys.closed(runId), value: ENDED },
+    { is: "length", key: keys.journal(runId), length: journal.entries.length },
+  ];
+  const commit = async (changes: Change[], checks?: Check[]): Promise<boolean> =>
+    (await rt.store.commit(newCommit(changes, checks))) === "applied";
   try {
-    const [isWhole] = await Promise.all([writeTrace(rt, runId, journal), writeSummary(rt, journal, state)]);
-    if (!isWhole) return;
-    await rt.store.commit(
-      newCommit(clearJournal(state.created), [
-        { is: "equal", key: keys.closed(runId), value: ENDED },
-        { is: "length", key: keys.journal(runId), length },
-      ]),
-    );
+    if (!isClaimed && !(await commit([claimSealing(runId)], [{ is: "absent", key }, ...unchanged]))) return;
+    const writes = [writeTrace(rt, runId, journal), writeSummary(rt, journal, state)] as const;
+    const [trace, summary] = await Promise.allSettled(writes);
+    const isWritten = trace.status === "fulfilled" && trace.value && summary.status === "fulfilled";
+    if (isWritten && (await commit([...clearJournal(state.created), release], unchanged))) return;
+    await commit([release]);
+    await Promise.all(writes);
   } catch (error) {
     if (!(error instanceof StorageError)) throw error;
     rt.log("warn", "A trace is not sealed yet, and will be tried again.", { runId, cause: error.message });
@@ -45,7 +67,7 @@ export async function sealTrace(rt: Runtime, journal: Journal, state: RunState):
 }
 
 async function writeSummary(rt: Runtime, { entries }: Journal, state: RunState): Promise<void> {
-  const kept = rt.app.redact ? fold(entries.map((entry) => redactEntry(rt, entry))) : state;
+  const kept = rt.app.redact ? fold(entries.map(entryRedactor(rt))) : state;
   const summary: Summary & { v: number } = { v: FORMAT_VERSION, ...summaryOf(kept) };
   await rt.blobs.put(blobKeys.summary(state.created.runId), utf8(JSON.stringify(summary)));
 }
@@ -54,14 +76,16 @@ async function writeSummary(rt: Runtime, { entries }: Journal, state: RunState):
 async function writeTrace(rt: Runtime, runId: string, journal: Journal): Promise<boolean> {
   const { length } = journal.entries;
   const { isSlim } = journal;
+  const redactEntry = entryRedactor(rt);
   let wasRedacted = false;
   for (let from = 0; from < length; from += PART_ENTRIES) {
+    if (from > 0) await rt.store.commit(newCommit([claimSealing(runId)]));
     const size = Math.min(PART_ENTRIES, length - from);
     const entries = isSlim ? await readPart(rt, runId, from, size) : journal.entries.slice(from, from + size);
     if (entries.length < size) return false;
     const lines: string[] = [];
     for (const entry of entries) {
-      const kept = rt.app.redact ? await redactWhole(rt, entry) : undefined;
+      const kept = rt.app.redact ? await redactWhole(rt, entry, redactEntry(entry)) : undefined;
       wasRedacted ||= kept?.hasChanged ?? false;
       const marked = wasRedacted && entry.type === "run.ended" ? { redacted: true } : undefined;
       lines.push(JSON.stringify(kept ? { ...kept.entry, ...marked } : entry));
@@ -71,9 +95,12 @@ async function writeTrace(rt: Runtime, runId: string, journal: Journal): Promise
   return true;
 }
 
-/** Redacts an entry, and any text of it that is in the blob store. */
-async function redactWhole(rt: Runtime, entry: Entry): Promise<{ entry: Entry; hasChanged: boolean }> {
-  const safe = redactEntry(rt, entry);
+/** Chooses between an entry and its `safe` form, and redacts any text of it that is in the blob store. */
+async function redactWhole(
+  rt: Runtime,
+  entry: Entry,
+  safe: Entry,
+): Promise<{ entry: Entry; hasChanged: boolean }> {
   const withoutNative = (each: Entry): string =>
     JSON.stringify(each, (key, value) => (key === "native" ? undefined : value));
   let hasChanged = withoutNative(safe) !== withoutNative(entry);
@@ -82,8 +109,13 @@ async function redactWhole(rt: Runtime, entry: Entry): Promise<{ entry: Entry; h
   if (stored && bytes) {
     const text = new TextDecoder().decode(bytes);
     const redacted = redactRecord(rt, text);
-    hasChanged ||= redacted !== text;
-    if (redacted !== text) await rt.blobs.put(stored, utf8(redacted));
+    // A seal that is tried again finds nothing left to change, and must still know that it was.
+    const mark = `${stored}.redacted`;
+    if (redacted !== text) {
+      await rt.blobs.put(mark, utf8("1"));
+      await rt.blobs.put(stored, utf8(redacted));
+    }
+    hasChanged ||= redacted !== text || (await rt.blobs.get(mark)) !== null;
   }
   return { entry: hasChanged ? safe : entry, hasChanged };
 }

@@ -173,6 +173,8 @@ export const journalEntry = z.discriminatedUnion("type", [
     runId: z.string(),
     agent: z.string(),
     ...occurrence,
+    /** Set as the trace is sealed, if the app's `redact` has changed the context. */
+    contextRedacted: z.boolean().optional(),
     requester: identity.optional(),
     budget: runLimits,
     accept: z.literal("person").optional(),
@@ -203,6 +205,8 @@ export const journalEntry = z.discriminatedUnion("type", [
         thread: z.string().optional(),
         itemFolder: z.string().optional(),
         steerers: z.array(identity),
+        /** Digests of the writes that were done before a run above it was continued. */
+        doneBefore: z.array(z.string()).optional(),
       })
       .optional(),
   }),

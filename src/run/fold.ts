@@ -24,6 +24,7 @@ export function fold(entries: readonly Entry[]): RunState {
     begun: false,
     parksInARow: 0,
     continued: [],
+    doneBefore: created.parent?.doneBefore && new Set(created.parent.doneBefore),
     dismissed: false,
     reviews: { reviewMs: 0, untimedReviews: 0 },
     cancelled: false,

@@ -5,7 +5,7 @@ import { holdRun } from "../operate/pause.ts";
 import { settleLostSession } from "../outside/money.ts";
 import { countJob } from "../records/metrics.ts";
 import { rowChanges } from "../records/row.ts";
-import { clearJournal, sealTrace } from "../records/seal.ts";
+import { claimSealing, clearJournal, sealTrace } from "../records/seal.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, newCommit, StorageError } from "../storage/store.ts";
@@ -211,23 +211,31 @@ async function makeMove(
     case "end": {
       await proposeEnd(rt, lease, move.ending);
       const ended: Change = { op: "set", key: keys.closed(run.runId), value: ENDED };
-      if (!(await release(rt.now() + WAKE_PATIENCE_MS, ended, ...countJob(lease.state)))) return undefined;
+      if (
+        !(await release(
+          rt.now() + WAKE_PATIENCE_MS,
+          ended,
+          claimSealing(run.runId),
+          ...countJob(lease.state),
+        ))
+      )
+        return undefined;
       const { status, reason } = move.ending;
       if (reason) rt.log("warn", `A run ended as ${status}.`, { runId: run.runId, agent: run.agent, reason });
-      await wrapUp(rt, journal, lease.state);
+      await wrapUp(rt, journal, lease.state, true);
       return "ended";
     }
   }
 }
 
 /** What follows a run's end. The run stays due until all of it has worked. */
-async function wrapUp(rt: Runtime, journal: Journal, state: RunState): Promise<void> {
+async function wrapUp(rt: Runtime, journal: Journal, state: RunState, hasJustEnded = false): Promise<void> {
   // One that a person has marked or dismissed was sealed before, and so has been told of.
   if (!state.dismissed) {
     await tellFamily(rt, state);
     if (!(await announceFinish(rt, state))) return;
   }
-  await sealTrace(rt, journal, state);
+  await sealTrace(rt, journal, state, hasJustEnded);
 }
 
 /** For a run that has no journal, or only the part that a crash left as it was being brought back. */

@@ -14,6 +14,8 @@ export const keys = {
   lease: (runId: string) => `run:${runId}:lease`,
   /** Value: that the run has ended, or is sealed. It expires soon after that, when the journal is gone too. */
   closed: (runId: string) => `run:${runId}:closed`,
+  /** Value that expires: a worker is writing the run's trace to the blob store. */
+  sealing: (runId: string) => `run:${runId}:sealing`,
   /** Value: the run in brief, until that moves to a page. */
   row: (runId: string) => `run:${runId}:row`,
   /** Value that expires: how often the sweep has woken the run since its journal last grew. */
@@ -34,6 +36,8 @@ export const keys = {
   page: (name: string) => `page:${name}`,
   /** Timetable of the pages to delete from the blob store. */
   litter: "pages:litter",
+  /** Timetable of the runs whose row in a page, if they have one, is to be dropped. */
+  staleRows: "pages:stale",
   /** Counter: one of an agent's figures for a UTC day. */
   figure: (agent: string, day: string, name: string) => `figure:${agent}:${day}:${name}`,
   /** Value: who paused the agent. Timetable: its runs that wait for it to be resumed. */

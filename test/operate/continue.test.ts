@@ -54,6 +54,21 @@ describe("an agent's run", () => {
     expect(pay.inputs()).toEqual([{ n: 1 }, { n: 2 }]);
   });
 
+  test("can't have a subagent make a write that is done again", async () => {
+    const pay = writing("pay");
+    const parent = [
+      calls("pay"),
+      calls(["report_blocked", { lacking: "a key" }]),
+      calls(["delegate", { role: "helper", task: "Pay." }]),
+    ];
+    const script = ({ input, turn }) => (input === "Pay." ? [calls("pay")] : parent)[turn - 1] ?? "Done.";
+    const app = await operated(scripted(script, { tools: [pay, reportBlocked], use: [subagents()] }));
+    const { id } = await app.go();
+    await resume(app, id);
+    expect(await app.ended(id)).toMatchObject({ status: "succeeded", children: [{ status: "succeeded" }] });
+    expect(pay.spy).toHaveBeenCalledTimes(1);
+  });
+
   test.each([
     ["happened", 1],
     ["not_happened", 2],
@@ -92,6 +107,20 @@ describe("an agent's run", () => {
       report: { done: [{ confirmedBy: "oncall" }], needsYou: [] },
     });
     expect(pay.spy).toHaveBeenCalledTimes(1);
+  });
+
+  test("is not continued as if its child's write had not happened, while that may still land", async () => {
+    const pay = writing("pay", { run: lost });
+    const script = ({ input }) =>
+      input === "Pay." ? calls("pay") : calls(["delegate", { role: "helper", task: "Pay." }]);
+    const app = await operated(scripted(script, { tools: [pay], use: [subagents()] }));
+    const { id, children } = await app.go();
+    await eventually(() => expect(pay.spy).toHaveBeenCalled());
+    await app.ask("POST /runs/:id/cancel", { id: children[0].id });
+    const [{ operationId }] = (await app.ended(id)).report.uncertain;
+    await expect(resume(app, id, { outcomes: { [operationId]: "not_happened" } })).rejects.toMatchObject(
+      refusal(409, "may still land"),
+    );
   });
 
   test("is continued once, however many ask at once, and its followers hear of each end", async () => {
