@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -12,6 +12,13 @@ function write(path: string, text: string): void {
   mkdirSync(dirname(join(folder, path)), { recursive: true });
   writeFileSync(join(folder, path), text);
 }
+
+const runThere = (command: string, ...args: string[]): Promise<{ failed: boolean; output: string }> =>
+  new Promise((resolve) =>
+    execFile(command, args, { cwd: folder }, (error, stdout, stderr) =>
+      resolve({ failed: error !== null, output: stdout + stderr }),
+    ),
+  );
 
 /** Imports for the names that a fragment uses and does not declare, on one line. */
 function importsFor(code: string): string {
@@ -41,7 +48,7 @@ beforeAll(() => {
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
-test("every TypeScript block of the manual compiles against the package", () => {
+test.concurrent("every TypeScript block of the manual compiles against the package", async () => {
   write("README.md/shop.ts", `export { shop } from "${join(root, ASSUMED)}";`);
   write("docs/testing.md/belay.config.ts", `export { config as default } from "${join(root, ASSUMED)}";`);
   // It must be the only error: that shows that blocks are checked, and against real types.
@@ -59,18 +66,17 @@ test("every TypeScript block of the manual compiles against the package", () => 
     }),
   );
 
-  const { stdout } = spawnSync(
+  const { output } = await runThere(
     join(root, "node_modules/.bin/tsc"),
-    ["--pretty", "false", "--checkers", "1"],
-    {
-      cwd: folder,
-      encoding: "utf8",
-    },
+    "--pretty",
+    "false",
+    "--checkers",
+    "1",
   );
-  expect(stdout.trim().split("\n")).toEqual([expect.stringMatching(/^docs\/wrong\.md.* error TS2345/)]);
+  expect(output.trim().split("\n")).toEqual([expect.stringMatching(/^docs\/wrong\.md.* error TS2345/)]);
 });
 
-test("the app of the getting-started page passes the test on that page", () => {
+test.concurrent("the app of the getting-started page passes the test on that page", async () => {
   const sources = Object.entries(entryPoints).map(([name, file]) => [name, join(root, file)]);
   write(
     "from-source.js",
@@ -79,11 +85,12 @@ test("the app of the getting-started page passes the test on that page", () => {
     registerHooks({ resolve: (name, context, next) => next(sources[name] ?? name, context) });`,
   );
 
-  const { status, stdout, stderr } = spawnSync(
+  const { failed, output } = await runThere(
     process.execPath,
-    ["--import", "./from-source.js", "--test-reporter=tap", "docs/getting-started.md/app.test.ts"],
-    { cwd: folder, encoding: "utf8" },
+    "--import=./from-source.js",
+    "--test-reporter=tap",
+    "docs/getting-started.md/app.test.ts",
   );
-  expect(status, stdout + stderr).toBe(0);
-  expect(stdout).toContain("# pass 1\n");
+  expect(failed, output).toBe(false);
+  expect(output).toContain("# pass 1\n");
 });
