@@ -6,14 +6,14 @@ import type { Slots } from "./slots.ts";
 import type { Lane, StepCall } from "./state.ts";
 import { advanceWait } from "./waits.ts";
 
-/** Takes each unfinished step as far as it can go without a call being run. `before` is the last round's places. */
+/** Takes each open step as far as it can go without a call being run. `before` is the last round's places. */
 export async function advanceSteps(
   round: Round,
+  open: readonly StepCall[],
   underWay: ReadonlyMap<string, unknown>,
   before: Slots,
 ): Promise<void> {
   const { turn, slots } = round;
-  const open = [...turn.state.calls.values()] as StepCall[];
   const fans: StepCall[] = [];
   const children: StepCall[] = [];
   const busyLanes = new Set<Lane>();

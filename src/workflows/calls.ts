@@ -22,6 +22,7 @@ export function isResting(round: Round, call: StepCall): boolean {
     if (retryAt - now < BRIEF_MS) slots.hold(call);
     waitsFor(round, { for: "retry", reason: `${call.tool}: ${call.cause}`, until: retryAt });
   } else return false;
+  round.idle.set(call, "waiting");
   return true;
 }
 
@@ -34,7 +35,10 @@ export async function reviewCalls(round: Round, calls: StepCall[], room: number)
   for (const call of calls) {
     const { lane, kind } = call.step;
     if (call.phase === "ready" && !isAbandoned(round, call)) {
-      if (left <= 0 || !slots.take(call)) continue;
+      if (left <= 0 || !slots.take(call)) {
+        round.idle.set(call, "queued");
+        continue;
+      }
       const ahead = callsAhead.get(lane) ?? 0;
       if (call.uncertainSince === undefined && !isWithinLimits(round, call, ahead)) continue;
       if (kind === "tool") callsAhead.set(lane, ahead + 1);

@@ -5,11 +5,13 @@ import { LOOK, type Move, NEXT_STEP, RunEnds, type Turn } from "../run/turn.ts";
 import { releaseThread } from "../threads/thread.ts";
 import { SECOND } from "../util/duration.ts";
 import { advanceSteps } from "./advance.ts";
+import { Agenda } from "./agenda.ts";
 import { conclude } from "./conclude.ts";
 import { type Code, followJournal } from "./follow.ts";
 import { gatherApprovals } from "./gather.ts";
 import { flowOf, inLane, type Round } from "./round.ts";
 import { Slots } from "./slots.ts";
+import type { StepCall } from "./state.ts";
 import { UnderWay } from "./under-way.ts";
 
 /** While calls are under way, how often the journal is looked at for decisions and other arrivals. */
@@ -21,6 +23,7 @@ export async function driveWorkflow(turn: Turn, code: Code): Promise<Move> {
   if (!(await lease.hold())) return LOOK;
   await turn.secrets.learnAll();
   const underWay = new UnderWay();
+  const agenda = new Agenda();
   try {
     for (let slots = new Slots(); ; ) {
       // So that the request can end. Others need not wait for a slow call, though.
@@ -28,7 +31,7 @@ export async function driveWorkflow(turn: Turn, code: Code): Promise<Move> {
         return NEXT_STEP;
       const before = slots;
       slots = new Slots();
-      const move = await takeRound(turn, code, underWay, slots, before).catch((error) =>
+      const move = await takeRound(turn, code, underWay, agenda, slots, before).catch((error) =>
         windDown(turn, error),
       );
       if (move) return move;
@@ -42,6 +45,7 @@ async function takeRound(
   turn: Turn,
   code: Code,
   underWay: UnderWay,
+  agenda: Agenda,
   slots: Slots,
   before: Slots,
 ): Promise<Move | undefined> {
@@ -53,29 +57,42 @@ async function takeRound(
   const program =
     state.cancelled || state.unwanted || flow.failing ? undefined : await followJournal(turn, code);
   if (program && "to" in program) return program;
+  const round: Round = { turn, flow, program, slots, ready: [], held: [], idle: new Map(), stuck: new Set() };
+  const open = agenda.stepsFor(round);
   // An event can reach a wait only once the wait is stored.
   const isNewWait = ({ step }: Call): boolean => step?.mailbox !== undefined && !step.listening;
-  if (lease.unsaved > 0 && [...state.calls.values()].some(isNewWait) && (await lease.commit()) !== "applied")
-    return undefined;
+  if (lease.unsaved > 0 && open.some(isNewWait) && (await lease.commit()) !== "applied") return undefined;
 
-  const round: Round = { turn, flow, program, slots, ready: [], held: [], stuck: new Set() };
-  await advanceSteps(round, underWay.calls, before);
-  if (lease.added === added && round.ready.length === 0) await gatherApprovals(round);
+  await advanceSteps(round, open, underWay.calls, before);
+  agenda.setAside(round);
+  const isStill = (): boolean => lease.added === added && round.ready.length === 0;
+  if (isStill() && agenda.isWhole) {
+    await gatherApprovals(round);
+    if (!isStill()) agenda.recall();
+  } else if (isStill() && (underWay.calls.size === 0 || open.some((call) => isFanAtRest(round, call)))) {
+    // To park the run, or to ask for a table, takes every step.
+    agenda.recall();
+    return undefined;
+  }
 
   for (const judged of await declareCalls(turn, round.ready)) {
     const lane = judged.call.step?.lane ?? flow.root;
     underWay.add(judged.call.id, rt.now(), execute(inLane(turn, lane), judged));
   }
-  if (round.ready.length > 0 || lease.added > added) return undefined;
+  if (!isStill()) return undefined;
   if (underWay.calls.size > 0) {
     const seen = lease.added;
     if (lease.unsaved > 0 && (await lease.commit()) !== "applied") return undefined;
-    const patience = Math.min(LOOK_EVERY_MS, (round.wait?.until ?? Number.POSITIVE_INFINITY) - rt.now());
+    const until = Math.min(agenda.until, round.wait?.until ?? agenda.until);
+    const patience = Math.min(LOOK_EVERY_MS, until - rt.now());
     if (lease.added === seen && !(await underWay.next(patience))) await lease.commit();
     return undefined;
   }
   return rest(round);
 }
+
+const isFanAtRest = ({ slots }: Round, call: StepCall): boolean =>
+  call.step.kind === "each" && !call.step.within && slots.used(call) === 0;
 
 function rest(round: Round): Move | Promise<Move> {
   const { turn, flow, program, wait } = round;

@@ -6,6 +6,7 @@ import { type Flow, lineOf, newLane, type Step, type StepCall } from "./state.ts
 
 /** What an entry means for a workflow's steps, after it has been applied to the run and its calls. */
 export function applyToFlow(state: RunState, flow: Flow, entry: Entry): void {
+  if (entry.type === "approval.decided" || entry.type === "step.heard") flow.news++;
   if (entry.type === "step.started") addStep(state, flow, entry);
   else if (entry.type === "workflow.revised") flow.code = entry.code;
   else if (entry.type === "workflow.returned") flow.returned = true;

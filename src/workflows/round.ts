@@ -6,7 +6,7 @@ import type { Program } from "./program.ts";
 import type { Slots } from "./slots.ts";
 import type { Flow, Lane, StepCall } from "./state.ts";
 
-/** One look at all of a workflow's unfinished steps. */
+/** One look at a workflow's unfinished steps. */
 export interface Round {
   turn: Turn;
   flow: Flow;
@@ -18,6 +18,8 @@ export interface Round {
   /** The earliest of what the steps wait for. */
   wait?: Wait;
   held: StepCall[];
+  /** Steps that nothing could be done for: they wait for something, or for a place. */
+  idle: Map<StepCall, "waiting" | "queued">;
   /** Items that wait for a person to find out whether a write happened. */
   stuck: Set<StepCall>;
 }

@@ -10,6 +10,8 @@ export interface Flow {
   fans: StepCall[];
   /** The last item to have taken each key. */
   claimed: Map<string, StepCall>;
+  /** How many decisions and events have come. */
+  news: number;
   code: string;
   returned?: boolean;
   failing?: string;
@@ -49,6 +51,7 @@ export const newFlow = (code: string): Flow => ({
   root: newLane(),
   fans: [],
   claimed: new Map(),
+  news: 0,
   code,
 });
 

@@ -22,5 +22,6 @@ export async function advanceWait(round: Round, call: StepCall): Promise<void> {
   } else {
     const reason = `It ${mailbox ? "waits for" : "sleeps in"} "${name}" until ${iso(until)}.`;
     waitsFor(round, { for: mailbox ? "event" : "sleep", reason, until });
+    round.idle.set(call, "waiting");
   }
 }
