@@ -75,8 +75,13 @@ export function rowChanges(rt: Runtime, state: RunState): Change[] {
     ended,
   } = state;
   if (parent) return [];
-  const row: Change = { op: "set", key: keys.row(runId), value: JSON.stringify(rowOf(rt, state)) };
-  return ended ? [row, { op: "schedule", key: keys.finished, member: runId, at: ended.at }] : [row];
+  const row = rowOf(rt, state);
+  const changes: Change[] = [
+    { op: "set", key: keys.row(runId), value: JSON.stringify(row) },
+    { op: row.attention === undefined ? "remove" : "insert", key: keys.attention, member: runId },
+  ];
+  if (ended) changes.push({ op: "schedule", key: keys.finished, member: runId, at: ended.at });
+  return changes;
 }
 
 export const listRun = (runId: string): Change => ({ op: "insert", key: keys.runs, member: runId });
@@ -84,5 +89,6 @@ export const listRun = (runId: string): Change => ({ op: "insert", key: keys.run
 export const unlistRun = (runId: string): Change[] => [
   { op: "delete", key: keys.row(runId) },
   { op: "remove", key: keys.runs, member: runId },
+  { op: "remove", key: keys.attention, member: runId },
   { op: "remove", key: keys.finished, member: runId },
 ];

@@ -51,7 +51,9 @@ export async function findRuns(
   query: Query,
 ): Promise<{ items: RunRow[]; cursor: string | null }> {
   const search = searchFor(query);
-  const found = new Map((await searchStore(rt, search)).map((row) => [row.id, row]));
+  const found = new Map(
+    (await searchStore(rt, query.attention ? keys.attention : keys.runs, search)).map((row) => [row.id, row]),
+  );
   while (!(await searchArchive(rt, search, found, query.attention)));
   const rows = newestOf(found, search.wanted);
   return {
@@ -106,11 +108,11 @@ function matching(
   return rows;
 }
 
-async function searchStore({ store }: Runtime, search: Search): Promise<RunRow[]> {
+async function searchStore({ store }: Runtime, set: string, search: Search): Promise<RunRow[]> {
   const rows: RunRow[] = [];
   let limit = search.needles.length > 0 ? STORE_PAGE : search.wanted;
   for (let { before } = search; rows.length < search.wanted; limit = STORE_PAGE) {
-    const ids = await store.members(keys.runs, { before, limit });
+    const ids = await store.members(set, { before, limit });
     rows.push(...matching((await store.read({ values: ids.map(keys.row) })).values, search));
     before = ids.at(-1);
     if (ids.length < limit || (before ?? "") < search.from) break;

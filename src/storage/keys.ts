@@ -30,6 +30,8 @@ export const keys = {
   /** Set of the runs that have a row in the store, and a timetable of when those of them ended that have. */
   runs: "runs",
   finished: "finished",
+  /** Set of those whose row says that they need a person. */
+  attention: "attention",
   /** Set of the pages of rows, a timetable of the earliest end in each, and a value for as long as one is current. */
   pages: "pages",
   pageAges: "pages:ages",
