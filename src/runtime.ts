@@ -8,8 +8,10 @@ import type { Env } from "./definitions/setup-error.ts";
 import type { Tool } from "./definitions/tool.ts";
 import { type PageCache, pageCache } from "./records/archive.ts";
 import { redactRecord } from "./records/redaction.ts";
+import type { Timeline } from "./records/timeline/read.ts";
 import { type JournalCache, journalCache } from "./run/journal.ts";
-import type { Call } from "./run/state.ts";
+import { type ReadCache, readCache } from "./run/read-cache.ts";
+import type { Call, RunState } from "./run/state.ts";
 import type { Scope } from "./run/turn.ts";
 import type { Blobs } from "./storage/blobs.ts";
 import type { Store } from "./storage/store.ts";
@@ -74,6 +76,8 @@ export interface Runtime extends Services {
   schedules: Map<string, Listener<Cron<unknown>>[]>;
   events: Map<string, Listener<EventTrigger<unknown>>[]>;
   journals: JournalCache;
+  states: ReadCache<RunState>;
+  timelines: ReadCache<Timeline>;
   pages: PageCache;
   /** The workflow runs that this process is taking a step of, and whether each has been woken since. */
   stepping: Map<string, boolean>;
@@ -104,6 +108,8 @@ export function createRuntime(app: App, env: Env, services: Services): Runtime {
     schedules: listenersByName("cron", agents),
     events: listenersByName("event", agents),
     journals: journalCache(services.inWorker),
+    states: readCache(services.inWorker),
+    timelines: readCache(services.inWorker),
     stepping: new Map(),
     pages: pageCache(services.inWorker),
     schedulerMemory: { lookAt: 0, startedAt: services.now() },

@@ -69,6 +69,7 @@ export async function decide(
 
     const { runId } = run.state.created;
     const { decision } = request;
+    const enough = edit?.approved ?? (!approves || isSatisfied(approval, [...approval.votes, by]));
     const stored = await commitIf(
       rt,
       { is: "length", key: keys.journal(runId), length: run.length },
@@ -88,7 +89,6 @@ export async function decide(
       cardRefresh(rt, id),
     );
     if (!stored) continue;
-    const enough = edit?.approved ?? (!approves || isSatisfied(approval, [...approval.votes, by]));
     return { id, runId, decision, status: enough ? "decided" : "needs_others" };
   }
   throw new Refusal("unavailable", "The run is changing too fast to record this. Try again.");

@@ -84,7 +84,7 @@ export function approvalView({ created }: RunState, approval: Approval): Approva
     digest,
     approvers,
     quorum,
-    votes,
+    votes: [...votes],
     requestedAt: iso(approval.at),
     expiresAt: iso(approval.expiresAt),
     unknown: write && {

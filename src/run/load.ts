@@ -4,9 +4,10 @@ import type { Runtime } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
 import { Refusal } from "../util/refusal.ts";
 import { parseEntry } from "./entries.ts";
-import { fold } from "./fold.ts";
+import { apply, fold } from "./fold.ts";
 import { isRunId } from "./ids.ts";
-import { readRun } from "./journal.ts";
+import { PAGE_ENTRIES, readRun } from "./journal.ts";
+import { catchUp, Followed, type Follower } from "./read-cache.ts";
 import type { RunState } from "./state.ts";
 
 /** What is kept beside a sealed trace, so that a long one need not be read to show its run. */
@@ -23,17 +24,33 @@ export const summaryOf = (state: RunState): Summary => ({ view: viewOf(state), f
 export const noSuchRun = (message = "There is no run with this id."): Refusal =>
   new Refusal("not_found", message);
 
-/** For readers outside the lease. */
-export async function loadRun({ store, blobs }: Runtime, runId: string): Promise<LoadedRun | undefined> {
-  if (!isRunId(runId)) return undefined;
+/** A snapshot leaves out what an agent's compactions have dropped, which the rest of its journal would bring. */
+const FOLDING: Follower<RunState> = {
+  add: apply,
+  isTooFar: ({ flow }, entries) => !flow && entries > PAGE_ENTRIES,
+  startsAnew: ({ type }) => type === "context.compacted",
+};
+
+async function readState({ store, states }: Runtime, runId: string): Promise<Followed<RunState> | undefined> {
+  const known = await catchUp(store, states, runId, FOLDING);
+  if (known) return known;
   const { lines } = await readRun(store, runId);
-  if (lines.length > 0) {
-    const state = fold(lines.map(parseEntry));
-    return state.ended
-      ? { ended: true, sealed: false, ...summaryOf(state) }
-      : { ended: false, state, length: lines.length };
-  }
-  const bytes = await blobs.get(blobKeys.summary(runId));
+  if (lines.length === 0) return undefined;
+  const read = new Followed(fold(lines.map(parseEntry))).count(lines);
+  if (!read.view.ended) states.set(runId, read);
+  return read;
+}
+
+/**
+ * For readers outside the lease. They share an open run's `state`, which can move on while one of them awaits.
+ * `length` does not, so a commit that checks it knows that it has not.
+ */
+export async function loadRun(rt: Runtime, runId: string): Promise<LoadedRun | undefined> {
+  if (!isRunId(runId)) return undefined;
+  const run = await readState(rt, runId);
+  if (run?.view.ended) return { ended: true, sealed: false, ...summaryOf(run.view) };
+  if (run) return { ended: false, state: run.view, length: run.length };
+  const bytes = await rt.blobs.get(blobKeys.summary(runId));
   return bytes
     ? { ended: true, sealed: true, ...(JSON.parse(new TextDecoder().decode(bytes)) as Summary) }
     : undefined;

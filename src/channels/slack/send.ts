@@ -42,8 +42,10 @@ export async function sendSlack(
   const approvalId = review.approval.id;
   if ((await postedCards(rt, approvalId)).some((card) => card.notice === notice)) return;
   const subject = { app: rt.app, ...(await loadApproval(rt, approvalId)) };
+  // Now, since the run can move on while the card is posted.
+  const shows = look(subject, occasion);
   const { channel, ts } = await showCard(subject, occasion, (card) => post(rt, card, to, signal));
-  await rememberCard(rt, review.approval, { channel, ts, occasion, notice, shows: look(subject, occasion) });
+  await rememberCard(rt, review.approval, { channel, ts, occasion, notice, shows });
 }
 
 /** Rewrites each card that no longer shows how its approval stands. */

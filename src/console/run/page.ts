@@ -13,33 +13,38 @@ import { timeline } from "./timeline.ts";
 const NEEDS_SHOWN = 8;
 
 export async function runPage(look: Look): Promise<Screen> {
-  const { api, id, href } = look;
+  const { api, id, href, query } = look;
   // The run first: if it has ended, then the rest is whole, and the page can stop refreshing.
   const run = await api("GET /runs/:id", { id });
-  const [{ items: spans }, record, agents] = await Promise.all([
-    api("GET /runs/:id/timeline", { id }),
+  const [outline, record, agents] = await Promise.all([
+    api("GET /runs/:id/outline", {
+      id,
+      query: {
+        under: query.under,
+        only: query.only ? "problems" : undefined,
+        page: Number.parseInt(query.page?.slice(0, 9) ?? "", 10) || undefined,
+      },
+    }),
     api("GET /runs/:id/record", { id }),
     api("GET /agents"),
   ]);
   const isOpen = !run.endedAt;
   const canTeach = look.canOperate && (await hasCorrection(look, run, record));
-  const isWorkflow = spans[0]?.attributes.workflow === true;
+  const { workflow: isWorkflow, models, spans } = outline.whole;
   const agent = agents.items.find(({ name }) => name === run.agent);
   // A workflow's model calls are its children's.
-  const isScripted = isWorkflow
-    ? agent?.model === "scripted"
-    : spans.some(({ attributes }) => attributes.model === "scripted");
+  const isScripted = isWorkflow ? agent?.model === "scripted" : models.includes("scripted");
   const title = html`<a href="${href(`/agents/${run.agent}`)}">${run.agent}</a> ${badge(run.status)}
 ${isWorkflow && badge("workflow")} ${isScripted && badge("scripted model")} ${isOpen && html`<span class="live">Live</span>`}`;
   return {
     title: `${run.agent}: ${run.status}`,
     section: "Runs",
-    live: isOpen ? [run.status, run.usage, spans.length] : undefined,
+    live: isOpen ? [run.status, run.usage, spans] : undefined,
     body: html`${heading(title, origin(look, run), [canTeach && linkButton(href(`/runs/${id}/lesson`), "Propose a lesson"), controls(look, run)])}${problemNote(look.problem)}
 ${run.paused && html`<p class="note warn" id="paused">${run.paused.agent} is paused, so this run takes no further step.</p>`}
 ${needs(look, run)}${verdict(look, run)}${budget(run, isWorkflow)}
 <div class="columns run" id="run"><div class="second">${reportCard(run)}${relatedCard(look, run, record.artifacts)}</div>
-<div>${timeline(look, spans, isOpen)}${look.canOperate && (isOpen ? !isWorkflow : look.form.text) && messageForm(look)}${recordCard(run, record)}</div></div>`,
+<div>${timeline(look, outline, isOpen)}${look.canOperate && (isOpen ? !isWorkflow : look.form.text) && messageForm(look)}${recordCard(run, record)}</div></div>`,
   };
 }
 

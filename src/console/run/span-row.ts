@@ -1,13 +1,13 @@
 import { html } from "hono/html";
 import { utcTime } from "../../approvals/wording.ts";
 import type { Html } from "../../http/page.ts";
+import type { OutlineRow } from "../../records/timeline/outline.ts";
 import type { Span } from "../../records/timeline.ts";
 import { iso } from "../../util/text.ts";
 import { count, counted, gist, indented, lasting, money, words } from "../format.ts";
 import { type Icon, icon } from "../icons.ts";
 import type { Look } from "../look.ts";
 import { badge, bar, clip, facts, type Piece, toneOf } from "../parts.ts";
-import type { Branch } from "./tree.ts";
 
 export interface Scale {
   now: number;
@@ -98,7 +98,7 @@ ${facts({
 })}</div>`;
 }
 
-export function spanRow(look: Look, { span, usd }: Branch, { now, place, mostUsd }: Scale): Html {
+export function spanRow(look: Look, { span, usd }: OutlineRow, { now, place, mostUsd }: Scale): Html {
   const { id, kind, status, start, end = now, attributes } = span;
   const picture = ICONS[kind] ?? "dot";
   const isFlagged = kind !== "run" && status !== "ok";

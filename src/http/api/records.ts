@@ -1,8 +1,9 @@
 import { caseRecord, caseRecordOf } from "../../context/case-record.ts";
 import { type FileRef, fileInfo, listFiles } from "../../files/ref.ts";
-import { followTimeline, type Span, span } from "../../records/timeline.ts";
+import { outline, outlineOf, outlineQuery } from "../../records/timeline/outline.ts";
+import { readSpans } from "../../records/timeline/read.ts";
+import { span } from "../../records/timeline.ts";
 import { loadWholeState, toJsonLines, tracePages } from "../../records/trace.ts";
-import { parseEntry } from "../../run/entries.ts";
 import { isRunId } from "../../run/ids.ts";
 import { loadRun, noSuchRun } from "../../run/load.ts";
 import type { Runtime } from "../../runtime.ts";
@@ -52,13 +53,16 @@ export const recordRoutes = {
     role: "read",
     own: true,
     reply: listOf(span),
-    async handle({ rt, param }) {
-      const items: Span[] = [];
-      const add = followTimeline({ opened: (opened) => items.push(opened) });
-      for await (const lines of await tracePages(rt, param("id")))
-        for (const line of lines) add(parseEntry(line));
-      return { items, cursor: null };
-    },
+    handle: async ({ rt, param }) => ({ items: await readSpans(rt, param("id")), cursor: null }),
+  }),
+
+  "GET /runs/:id/outline": route({
+    summary: "Get one page of one level of a run's timeline.",
+    role: "read",
+    own: true,
+    query: outlineQuery,
+    reply: outline,
+    handle: async ({ rt, param, query }) => outlineOf(await readSpans(rt, param("id")), query, rt.now()),
   }),
 
   "GET /runs/:id/record": route({

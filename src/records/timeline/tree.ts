@@ -1,4 +1,4 @@
-import type { Span } from "../../records/timeline.ts";
+import type { Span } from "./span.ts";
 
 /** A span with those under it, and what they come to. */
 export interface Branch {
@@ -41,23 +41,4 @@ export function treeOf(spans: Span[]): { top: Branch[]; branches: Map<string, Br
 function saysNothingNew({ kind, name, status }: Span, parent?: Span): boolean {
   if (kind === "try") return parent?.attributes.tries === 1 && parent.status === status;
   return kind === "wait" && ["approval", "outcome", "child", "sleep", "event"].includes(name);
-}
-
-const WORK: Span["kind"][] = ["model", "try", "checks", "session"];
-
-/** Gives a time's place from 0 to 1. No stretch is longer than the longest work, or a day's wait would hide all else. */
-export function axisOf(shown: Span[], all: Span[], now: number): (time: number) => number {
-  const longest = all.reduce(
-    (most, { kind, start, end = now }) => (WORK.includes(kind) ? Math.max(most, end - start) : most),
-    10,
-  );
-  const times = [...new Set(shown.flatMap(({ start, end = now }) => [start, end]))].sort((a, b) => a - b);
-  let length = 0;
-  const places = new Map(
-    times.map((time, index) => {
-      length += Math.min(time - (times[index - 1] ?? time), longest);
-      return [time, length];
-    }),
-  );
-  return (time) => (places.get(time) ?? 0) / (length || 1);
 }
