@@ -81,14 +81,11 @@ const invoices = workflow({
   },
   done: [
     {
-      name: "finance has decided",
-      run: (_output, { report }) =>
-        !report.needsYou.some(({ kind }) => kind === "expired") ||
-        "The approval expired, so the reminders were not sent.",
-    },
-    {
       name: "billing shows each reminder once",
       async run(_output, { report, signal }) {
+        // With nothing sent, the rest would find nothing wrong.
+        if (report.needsYou.some(({ kind }) => kind === "expired"))
+          return "The approval expired, so the reminders were not sent.";
         const overdue = new Map((await listOverdue(signal)).map((each) => [each.id, each]));
         for (const { input } of report.done) {
           const { invoice, stage } = reminder.parse(input);
