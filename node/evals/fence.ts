@@ -49,6 +49,13 @@ const throwing =
     throw refusal(reach, what);
   };
 
+const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC } = fs.constants;
+
+const opensToWrite = (flags: unknown): boolean =>
+  typeof flags === "number"
+    ? (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) !== 0
+    : typeof flags === "string" && /[wa+]/.test(flags);
+
 let isBuilt = false;
 
 /** Outside a fence, each guarded function does as it always did. */
@@ -66,9 +73,7 @@ function build(): void {
   guard(fs, [...DISK_WRITES, ...DISK_WRITES.map((name) => `${name}Sync`), "createWriteStream"], writeToDisk);
   guard(fs.promises, DISK_WRITES, (reach) => Promise.reject(refusal(reach, "write to the disk")));
   const unlessReading: Guard = (reach, self, given, proceed) =>
-    /[wa+]/.test(typeof given[1] === "string" ? given[1] : "")
-      ? writeToDisk(reach, self, given, proceed)
-      : proceed();
+    opensToWrite(given[1]) ? writeToDisk(reach, self, given, proceed) : proceed();
   guard(fs, ["open", "openSync"], unlessReading);
   guard(fs.promises, ["open"], unlessReading);
   guard(fs, DISK_READS, (reach, _self, _given, proceed) => {
