@@ -47,17 +47,22 @@ export async function textOf(asked: Promise<Response>): Promise<string> {
 /** Signs in, and gives a function that gets a page of the console or a path of the API. */
 export async function visitor(
   send: (path: string, init?: RequestInit) => Promise<Response>,
-  session: Promise<Response>,
+  token: string,
 ): Promise<(path: string) => () => Promise<string>> {
-  const [cookie = ""] = (await session).headers.get("set-cookie")?.split(";") ?? [];
+  const session = await send("/v1/session", {
+    method: "POST",
+    headers: { authorization: `Bearer ${token}` },
+  });
+  const [cookie = ""] = session.headers.get("set-cookie")?.split(";") ?? [];
   return (path) => () => textOf(send(path, { headers: { cookie }, redirect: "manual" }));
 }
 
 /** An app in this process, on SQLite in memory. */
 export async function inMemory({ after }: Clock, options: AppOptions) {
-  const app = await testApp(defineApp(options));
+  const token = crypto.randomUUID();
+  const app = await testApp(defineApp({ ...options, tokens: { bench: { secret: token, role: "operate" } } }));
   after(app.close);
-  const get = await visitor(app.fetch, app.api("/v1/session", {}));
+  const get = await visitor(app.fetch, token);
   const start = async (agent: string, input?: unknown): Promise<string> =>
     JSON.parse(await textOf(app.api("/v1/runs", { agent, input }))).id;
   /** By the run's row, which costs next to nothing to poll. */

@@ -7,7 +7,7 @@ import { recordCase } from "../../node/evals/record.ts";
 import { createClient } from "../../src/http/client.ts";
 import { until } from "../../test/support/process.ts";
 import { type Feature, range } from "./feature.ts";
-import { commandIn, TOKEN } from "./served.ts";
+import { commandIn, SECRETS } from "./served.ts";
 import { prose } from "./words.ts";
 
 export const evals: Feature = {
@@ -16,7 +16,7 @@ export const evals: Feature = {
   isServed: true,
   async measure(size, clock) {
     const command = commandIn(clock);
-    const api = createClient({ url: await command.serve(), token: TOKEN });
+    const api = createClient({ url: await command.serve(), token: SECRETS.BELAY_API_TOKEN });
     mkdirSync(join(command.cwd, "evals"));
     await Promise.all(
       range(size).map(async (n) => {

@@ -6,12 +6,12 @@ import { countJob } from "../../src/records/metrics.ts";
 import { listRun, rowChanges } from "../../src/records/row.ts";
 import { fold } from "../../src/run/fold.ts";
 import { newRunId } from "../../src/run/ids.ts";
-import { createRuntime } from "../../src/runtime.ts";
 import { readSettings } from "../../src/settings.ts";
 import { newCommit } from "../../src/storage/store.ts";
 import { batchesOf } from "../../src/util/batches.ts";
 import { DAY } from "../../src/util/duration.ts";
 import { clerk } from "./app.ts";
+import { engineless } from "./engineless.ts";
 import { range } from "./feature.ts";
 import { prose } from "./words.ts";
 
@@ -40,17 +40,7 @@ export async function fillHistory(env: Record<string, string>, size: number) {
 
   const settings = readSettings(env, "http://localhost");
   const [store, blobs] = [await openStore(app, settings, env), await openBlobs(app, settings, env)];
-  const rt = createRuntime(app, env, {
-    store,
-    blobs,
-    signal: async () => true,
-    stepMs: () => 0,
-    now: Date.now,
-    log: () => {},
-    secret: "",
-    publicUrl: settings.publicUrl,
-    parallelReads: 1,
-  });
+  const rt = engineless(app, { store, blobs, now: Date.now });
   const ids: string[] = [];
   const began = Date.now() - SPAN_MS;
   for (const batch of batchesOf(range(size), () => 1, { chars: 250 })) {

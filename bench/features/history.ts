@@ -3,7 +3,7 @@ import { startMinio, startRedis } from "../../test/support/services.ts";
 import { visitor } from "./app.ts";
 import type { Feature } from "./feature.ts";
 import { fillHistory } from "./fill.ts";
-import { commandIn, TOKEN } from "./served.ts";
+import { commandIn, SECRETS } from "./served.ts";
 
 /** A served app on Redis and MinIO. */
 export const history: Feature = {
@@ -16,9 +16,7 @@ export const history: Feature = {
     const command = commandIn(clock, { REDIS_URL: redis.url, ...minio.env });
     const { oldest, newest, failed } = await fillHistory(command.env, size);
     const url = await command.serve();
-    const send = (path: string, init?: RequestInit) => fetch(url + path, init);
-    const headers = { authorization: `Bearer ${TOKEN}` };
-    const get = await visitor(send, send("/v1/session", { method: "POST", headers }));
+    const get = await visitor((path, init) => fetch(url + path, init), SECRETS.BELAY_API_TOKEN);
 
     const rare = "q=order-0.";
     assert((await clock.once("A search for a rare word, cold", get(`/v1/search?${rare}`))).includes(oldest));

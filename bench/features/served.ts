@@ -3,7 +3,10 @@ import { fileURLToPath } from "node:url";
 import { belay, runToEnd, scratchFolder } from "../../test/support/process.ts";
 import type { Clock } from "./feature.ts";
 
-export const TOKEN = "the benchmark's own API token";
+export const SECRETS = {
+  BELAY_API_TOKEN: "the benchmark's own API token",
+  BELAY_SECRET: "the benchmark's own secret for signing links",
+};
 
 /** The built command, in a folder of its own. */
 export function commandIn({ after }: Clock, given: Record<string, string> = {}) {
@@ -11,8 +14,7 @@ export function commandIn({ after }: Clock, given: Record<string, string> = {}) 
   after(remove);
   const env: Record<string, string> = {
     BELAY_CONFIG: fileURLToPath(new URL("belay.config.ts", import.meta.url)),
-    BELAY_API_TOKEN: TOKEN,
-    BELAY_SECRET: "the benchmark's own secret for signing links",
+    ...SECRETS,
     ...given,
   };
   return {

@@ -33,22 +33,23 @@ export async function listApprovals(
   const last = cursor === undefined ? undefined : parseApprovalId(cursor);
   if (cursor !== undefined && !last)
     throw new Refusal("invalid_request", "cursor: pass the one from the last page.");
-  const items = last ? await openIn(rt, last.runId, last.number) : [];
+  const items = last ? await openIn(rt, last.runId, limit + 1, last.number) : [];
   for (let before = last?.runId; items.length <= limit; ) {
     const runIds = await rt.store.members(keys.asking, { before, limit: limit + 1 - items.length });
     if (runIds.length === 0) return { items, cursor: null };
-    items.push(...(await Promise.all(runIds.map((runId) => openIn(rt, runId)))).flat());
+    items.push(...(await Promise.all(runIds.map((runId) => openIn(rt, runId, limit + 1)))).flat());
     before = runIds.at(-1);
   }
   return { items: items.slice(0, limit), cursor: items[limit - 1]?.id ?? null };
 }
 
-async function openIn(rt: Runtime, runId: string, after = 0): Promise<ApprovalView[]> {
+async function openIn(rt: Runtime, runId: string, most: number, after = 0): Promise<ApprovalView[]> {
   const run = await loadRun(rt, runId);
   if (!run || run.ended) return [];
   const numberOf = ({ id }: Approval): number => parseApprovalId(id)?.number ?? 0;
   return openApprovals(run.state)
     .filter((approval) => approval.expiresAt > rt.now() && numberOf(approval) > after)
     .sort((a, b) => numberOf(a) - numberOf(b))
+    .slice(0, most)
     .map((approval) => approvalView(run.state, approval));
 }
