@@ -1,5 +1,6 @@
 import { setImmediate as realTurn } from "node:timers/promises";
 import { getRun } from "../../src/run/load.ts";
+import { readCache } from "../../src/run/read-cache.ts";
 import type { Runtime } from "../../src/runtime.ts";
 import { HOUR } from "../../src/util/duration.ts";
 import { simulatedApp } from "./app.ts";
@@ -40,7 +41,12 @@ export async function simulate(
     for (const [event, plan] of schedule.events.entries()) sendEvent(world, engine, event, plan);
 
     // All that reading a run takes.
-    const reader = { store: storage.store, blobs: storage.blobs, now: () => world.now } as Runtime;
+    const reader = {
+      store: storage.store,
+      blobs: storage.blobs,
+      now: () => world.now,
+      states: readCache(),
+    } as Runtime;
     world.at(world.faultsEndAt + HOUR, () =>
       checkWaits(world, reader).catch((error) =>
         world.violate("only storage errors escape the engine", error.stack),
