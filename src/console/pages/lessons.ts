@@ -53,12 +53,11 @@ function results(evals: LessonResults): Html {
   const score = ({ passed, of, usd }: LessonResults["with"]): string =>
     `${passed} of ${of} passed · ${money(usd)} a try`;
   const lines = [{ ...evals, name: "All cases" }, ...evals.cases].map((each) => [
-    clip(each.name, 80),
+    html`${badge(each.verdict)} ${clip(each.name, 80)}`,
     score(each.without),
     score(each.with),
-    badge(each.verdict),
   ]);
-  return table("Eval results", ["Case", "Without it", "With it", "Verdict"], lines);
+  return table("Eval results", ["Case", "Without it", "With it"], lines);
 }
 
 function controls({ href }: Look, { id, status, digest, evals }: Lesson): Piece {
