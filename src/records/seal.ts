@@ -24,6 +24,8 @@ export const claimSealing = (runId: string): Change => ({
   ttlMs: 30 * SECOND,
 });
 
+export const releaseSealing = (runId: string): Change => ({ op: "delete", key: keys.sealing(runId) });
+
 /** What leaves nothing of a run's journal in the store. */
 export const clearJournal = (run: { runId: string; agent: string }): Change[] => [
   ...[keys.journal, keys.snapshot, keys.rewakes, keys.purseHeld, keys.purseSpent].map(
@@ -45,7 +47,7 @@ export async function sealTrace(
 ): Promise<void> {
   const { runId } = state.created;
   const key = keys.sealing(runId);
-  const release: Change = { op: "delete", key };
+  const release = releaseSealing(runId);
   const unchanged: Check[] = [
     { is: "equal", key: keys.closed(runId), value: ENDED },
     { is: "length", key: keys.journal(runId), length: journal.entries.length },

@@ -5,7 +5,7 @@ import { holdRun } from "../operate/pause.ts";
 import { settleLostSession } from "../outside/money.ts";
 import { countJob } from "../records/metrics.ts";
 import { rowChanges } from "../records/row.ts";
-import { claimSealing, clearJournal, sealTrace } from "../records/seal.ts";
+import { claimSealing, clearJournal, releaseSealing, sealTrace } from "../records/seal.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, newCommit, StorageError } from "../storage/store.ts";
@@ -232,8 +232,14 @@ async function makeMove(
 async function wrapUp(rt: Runtime, journal: Journal, state: RunState, hasJustEnded = false): Promise<void> {
   // One that a person has marked or dismissed was sealed before, and so has been told of.
   if (!state.dismissed) {
-    await tellFamily(rt, state);
-    if (!(await announceFinish(rt, state))) return;
+    let isTold = false;
+    try {
+      await tellFamily(rt, state);
+      isTold = await announceFinish(rt, state);
+    } finally {
+      if (!isTold && hasJustEnded) await rt.store.commit(newCommit([releaseSealing(state.created.runId)]));
+    }
+    if (!isTold) return;
   }
   await sealTrace(rt, journal, state, hasJustEnded);
 }
