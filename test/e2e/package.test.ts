@@ -84,7 +84,7 @@ beforeAll(async () => {
   }
   await Promise.all([installFromGit(), installFromTarball()]);
 }, INSTALL_TIMEOUT_MS);
-afterAll(scratch.remove);
+afterAll(scratch.remove, INSTALL_TIMEOUT_MS);
 
 /** A folder inside a project, for one test. */
 function folderWithReturnsApp(project) {
