@@ -1,4 +1,4 @@
-import { neverDue } from "../run/due.ts";
+import { dueAt, neverDue } from "../run/due.ts";
 import { type Entry, parseEntry } from "../run/entries.ts";
 import { FORMAT_VERSION } from "../run/entry-parts.ts";
 import { fold } from "../run/fold.ts";
@@ -15,13 +15,14 @@ import { PART_ENTRIES, toJsonLines } from "./trace.ts";
 
 /** Long enough that whoever saw the run open, and is about to add to it, still finds it closed. */
 const MARK_LASTS_MS = 15 * MINUTE;
+const CLAIM_MS = 30 * SECOND;
 
 /** Keeps a run from being reopened or erased while its trace is written, which would undo either. */
 export const claimSealing = (runId: string): Change => ({
   op: "set",
   key: keys.sealing(runId),
   value: "1",
-  ttlMs: 30 * SECOND,
+  ttlMs: CLAIM_MS,
 });
 
 export const releaseSealing = (runId: string): Change => ({ op: "delete", key: keys.sealing(runId) });
@@ -55,7 +56,11 @@ export async function sealTrace(
   const commit = async (changes: Change[], checks?: Check[]): Promise<boolean> =>
     (await rt.store.commit(newCommit(changes, checks))) === "applied";
   try {
-    if (!isClaimed && !(await commit([claimSealing(runId)], [{ is: "absent", key }, ...unchanged]))) return;
+    if (!isClaimed && !(await commit([claimSealing(runId)], [{ is: "absent", key }, ...unchanged]))) {
+      // The worker that has the claim may have died.
+      await commit([dueAt(state.created, rt.now() + CLAIM_MS)], unchanged);
+      return;
+    }
     const writes = [writeTrace(rt, runId, journal), writeSummary(rt, journal, state)] as const;
     const [trace, summary] = await Promise.allSettled(writes);
     const isWritten = trace.status === "fulfilled" && trace.value && summary.status === "fulfilled";
