@@ -18,7 +18,7 @@ const headers = { authorization: "Bearer token" };
 /** @inngest/test runs the function again for each step, with the earlier ones memoized, as a real server can. */
 describe("replayed under @inngest/test", () => {
   function replayed(options) {
-    const events = [];
+    const [events, sends] = [[], []];
     const script = vi.fn(({ turn }) => options.script[turn - 1]);
     const app = defineApp({
       agents: [
@@ -27,6 +27,7 @@ describe("replayed under @inngest/test", () => {
     });
     const takeEvents = async (_url, { body }) => {
       events.push(...JSON.parse(body));
+      sends.push(JSON.parse(body).length);
       return Response.json({ status: 200, ids: [] });
     };
     const handler = createHandler(app, {
@@ -42,7 +43,7 @@ describe("replayed under @inngest/test", () => {
       },
       store: sqliteStore(":memory:"),
       blobs: memoryBlobs(),
-      now: Date.now,
+      now: options.now ?? Date.now,
       log() {},
       parallelReads: 4,
     });
@@ -58,7 +59,7 @@ describe("replayed under @inngest/test", () => {
     const functionFor = (event) => handler.functions.find((fn) => fn.id("belay") === event.data.to);
     const execute = (event, steps = []) =>
       new InngestTestEngine({ function: functionFor(event), events: [event], steps }).execute();
-    return { api, events, execute, script, functionFor };
+    return { api, events, sends, execute, script, functionFor };
   }
 
   test("a run parks and resumes, and no model call or write is made twice", async () => {
@@ -87,6 +88,39 @@ describe("replayed under @inngest/test", () => {
     expect((await api(`/runs/${id}`)).status).toBe("succeeded");
     expect(script).toHaveBeenCalledTimes(4);
     for (const tool of tools) expect(tool.spy).toHaveBeenCalledOnce();
+  });
+
+  test("a distant deadline gets its wake from the sweep, once it is near", async () => {
+    let now = Date.now();
+    const { api, events, execute } = replayed({
+      tools: [spyTool("send")],
+      script: [calls("send")],
+      now: () => now,
+    });
+    const { id } = await api("/runs", { agent: "clerk", input: "Go." });
+    await execute(events[0]);
+    const until = Date.parse((await api(`/runs/${id}`)).waiting.until);
+    const wakesAfterSweep = async () => {
+      await execute({ name: "inngest/scheduled.timer", data: { to: "belay-sweep" } });
+      return events.slice(1).filter(({ data }) => data.runId === id);
+    };
+    now = until - 30 * 60_000;
+    expect(await wakesAfterSweep()).toEqual([]);
+    now = until - 20 * 60_000;
+    const [wake] = await wakesAfterSweep();
+    expect(wake).toMatchObject({ ts: until, id: expect.any(String) });
+    now = until - 10 * 60_000;
+    expect(await wakesAfterSweep()).toEqual([wake, wake]);
+  });
+
+  test("runs that are stored together are each woken, in few requests", async () => {
+    const { api, events, sends } = replayed({ script: ["Done."] });
+    const runs = await Promise.all(
+      Array.from({ length: 450 }, () => api("/runs", { agent: "clerk", input: "Go." })),
+    );
+    expect(events.map(({ data }) => data.runId).sort()).toEqual(runs.map(({ id }) => id).sort());
+    expect(sends.length).toBeLessThan(45);
+    expect(Math.max(...sends)).toBeLessThanOrEqual(200);
   });
 
   test("a request that is sent again repeats the first wake, under the same id", async () => {

@@ -7,6 +7,7 @@ import { outsideEntries } from "../outside/entries.ts";
 import { identity } from "../people/identity.ts";
 import { actions, need } from "../records/action.ts";
 import { slackOrigin, trigger } from "../triggers/trigger.ts";
+import { Refusal } from "../util/refusal.ts";
 import { stepHeard, workflowEntries } from "../workflows/entries.ts";
 import { changes, marks } from "./changes.ts";
 import { content, entry, FORMAT_VERSION, fixed, preview, usd } from "./entry-parts.ts";
@@ -358,7 +359,8 @@ export const stamp = <New extends NewEntry>(fields: New, at: number): New & { v:
 export function parseEntry(line: string): Entry {
   const stored: { v?: unknown } = JSON.parse(line);
   if (Number(stored.v) > FORMAT_VERSION)
-    throw new Error(
+    throw new Refusal(
+      "unavailable",
       `A newer Belay stored this run, in format ${stored.v}. This one reads ${FORMAT_VERSION}. Upgrade it.`,
     );
   return journalEntry.parse(stored);

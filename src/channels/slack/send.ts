@@ -54,7 +54,7 @@ export async function refreshCards(rt: Runtime, approvalId: string, signal: Abor
   if (cards.length === 0) return;
   const loaded = await loadApproval(rt, approvalId).catch((error) => {
     // The run's trace has been deleted.
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof Refusal && error.code === "not_found")) throw error;
   });
   if (!loaded) return;
   const failures: unknown[] = [];
