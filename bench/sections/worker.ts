@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { bundleWorker } from "../../test/support/bundle.ts";
-import { deploy, newAppName } from "../../test/support/deployment.ts";
+import { clientFor, newAppName } from "../../test/support/deployment.ts";
 import { startDriverServer } from "../../test/support/engine.ts";
+import { freePort } from "../../test/support/ports.ts";
 import { ROOT } from "../../test/support/process.ts";
 import { startUpstashBridge } from "../../test/support/upstash-bridge.ts";
 import { ANSWER, inputFor } from "../job.ts";
@@ -12,10 +14,9 @@ const [RUNS, TURNS] = [20, 100];
 const MB = 2 ** 20;
 
 /** The most that the isolate's heap and buffers held, garbage included, by its inspector, until `work` is done. */
-async function peakMemory(port: number, work: Promise<unknown>): Promise<number> {
-  const socket = new WebSocket(`ws://127.0.0.1:${port}/ws`, {
-    headers: { origin: "http://localhost" },
-  } as never);
+async function peakMemory(port: number, work: () => Promise<unknown>): Promise<number> {
+  const [{ webSocketDebuggerUrl }] = await (await fetch(`http://127.0.0.1:${port}/json`)).json();
+  const socket = new WebSocket(webSocketDebuggerUrl);
   await once(socket, "open");
   let peak = 0;
   socket.addEventListener("message", ({ data }) => {
@@ -26,7 +27,7 @@ async function peakMemory(port: number, work: Promise<unknown>): Promise<number>
     () => socket.send(JSON.stringify({ id: 1, method: "Runtime.getHeapUsage" })),
     100,
   );
-  await work.finally(() => {
+  await work().finally(() => {
     clearInterval(asking);
     socket.close();
   });
@@ -39,12 +40,25 @@ export async function worker({ storage, after }: Stage): Promise<Findings> {
   const { REDIS_URL, ...env } = await storage();
   const APP_NAME = newAppName();
   const [bridge, driver] = [await startUpstashBridge(REDIS_URL), await startDriverServer(APP_NAME)];
-  const app = await deploy(
-    "../../../bench/worker-app.ts",
-    { APP_NAME, ...env, ...bridge.env, ...driver.env },
-    "workerd",
+  const [port, inspectorPort] = [await freePort(), await freePort()];
+  const url = `http://127.0.0.1:${port}`;
+  const own = { BELAY_API_TOKEN: "token", BELAY_SECRET: "secret", BELAY_PUBLIC_URL: url };
+  // Not `wrangler dev`, which has the inspector copy every request.
+  const workerd = new Miniflare(
+    convertV4MiniflareOptions({
+      ...{ port, inspectorPort, cf: false, handleStructuredLogs() {} },
+      name: "bench",
+      modules: true,
+      script: (await bundleWorker(ROOT, ["bench/worker.ts"])).script,
+      compatibilityDate: "2026-10-01",
+      compatibilityFlags: ["nodejs_compat"],
+      bindings: { APP_NAME, ...own, ...env, ...bridge.env, ...driver.env },
+    }),
   );
-  for (const { stop } of [bridge, driver, app]) after(stop);
+  for (const stop of [bridge.stop, driver.stop, () => workerd.dispose()]) after(stop);
+  await workerd.ready;
+  const app = clientFor(url, own);
+  await app.sync();
 
   async function runAll(): Promise<void> {
     const ids = await Promise.all(Array.from({ length: RUNS }, () => app.start("reader", inputFor(TURNS))));
@@ -53,7 +67,7 @@ export async function worker({ storage, after }: Stage): Promise<Findings> {
       await sleep(500);
     for (const id of ids) if ((await app.ended(id)).output !== ANSWER) throw new Error(`${id} was not done.`);
   }
-  const peak = await peakMemory(app.inspectorPort, runAll());
+  const peak = await peakMemory(inspectorPort, runAll);
   return {
     rows: [
       {

@@ -11,7 +11,7 @@ export async function bundleWorker(project, args = []) {
     const { code, output } = await runToEnd(
       launch(
         join(project, "node_modules/.bin/wrangler"),
-        ["deploy", "--dry-run", "--outdir", out.path, "--metafile", ...args],
+        ["deploy", ...args, "--dry-run", "--outdir", out.path, "--metafile"],
         { cwd: project, env: wranglerEnv(out.path) },
       ),
     );

@@ -98,15 +98,7 @@ export async function deploy(appFile, given, host = "node") {
     // Wrangler builds beside this file, and reloads when another wrangler starts in the same folder.
     const toml = join(folder.path, "wrangler.toml");
     cpSync(join(ROOT, "wrangler.toml"), toml);
-    deployment.inspectorPort = await freePort();
-    const ports = [
-      "--ip",
-      "127.0.0.1",
-      "--port",
-      String(port),
-      "--inspector-port",
-      String(deployment.inspectorPort),
-    ];
+    const ports = ["--ip", "127.0.0.1", "--port", String(port), "--inspector-port", String(await freePort())];
     server = launch(
       join(ROOT, "node_modules/.bin/wrangler"),
       ["dev", entry, "--config", toml, ...ports, "--env-file", vars, "--persist-to", folder.path],

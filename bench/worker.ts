@@ -1,8 +1,9 @@
 import { agent, defineApp, openai, tool } from "belay-agents";
+import { worker } from "belay-agents/worker";
 import { z } from "zod";
 import { INSTRUCTIONS, MODEL, read, TOOL } from "./job.ts";
 
-export default defineApp({
+const app = defineApp({
   name: process.env.APP_NAME,
   agents: [
     agent({
@@ -14,3 +15,5 @@ export default defineApp({
     }),
   ],
 });
+
+export default worker(app);
