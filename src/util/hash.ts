@@ -1,3 +1,4 @@
+import { hmac } from "@noble/hashes/hmac.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { stringify } from "safe-stable-stringify";
@@ -25,10 +26,14 @@ export async function digestBytes(bytes: Uint8Array<ArrayBuffer>): Promise<strin
   return bytesToHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
 }
 
+/** Below this, the call to Web Crypto costs more than the hashing. */
+const WEB_CRYPTO_FROM_BYTES = 8192;
+
 export async function hmacSha256(
   key: Uint8Array<ArrayBuffer>,
   message: Uint8Array<ArrayBuffer>,
 ): Promise<Uint8Array<ArrayBuffer>> {
+  if (message.length < WEB_CRYPTO_FROM_BYTES) return Uint8Array.from(hmac(sha256, key, message));
   const imported = await crypto.subtle.importKey("raw", key, { name: "HMAC", hash: "SHA-256" }, false, [
     "sign",
   ]);
