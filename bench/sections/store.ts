@@ -10,9 +10,9 @@ export async function store({ start, storage, after }: Stage): Promise<Findings>
   const belay = await start("belay.ts", env);
   const redis = await createClient({ url: env.REDIS_URL }).connect();
   after(() => redis.destroy());
-  async function cost(turns: number): Promise<{ trips: number; commands: number }> {
+  async function cost(what: string, turns?: number): Promise<{ trips: number; commands: number }> {
     await redis.configResetStat();
-    await belay.ask("time", { turns, runs: 1 });
+    await belay.ask(what, { turns, runs: 1 });
     await sleep(200);
     const calls = [...(await redis.info("commandstats")).matchAll(/cmdstat_(\w+):calls=(\d+)/g)];
     const sum = (isScript: boolean): number =>
@@ -22,8 +22,9 @@ export async function store({ start, storage, after }: Stage): Promise<Findings>
       );
     return { trips: sum(true), commands: sum(false) };
   }
-  await cost(1);
-  const [short, long] = [await cost(5), await cost(LONG.turns)];
+  await cost("time", 1);
+  const [short, long] = [await cost("time", 5), await cost("time", LONG.turns)];
+  const approved = await cost("clickToTool");
   const perTurn = (long.trips - short.trips) / (LONG.turns - 5);
   const perRun = ({ trips, commands }: typeof long): string =>
     `${count(trips)} scripts, which run ${count(commands)} commands`;
@@ -39,6 +40,13 @@ export async function store({ start, storage, after }: Stage): Promise<Findings>
       },
       { job: "Redis, for a run of 5 turns", belay: perRun(short), against: "", result: "", target: "" },
       { job: "Redis, for a run of 50 turns", belay: perRun(long), against: "", result: "", target: "" },
+      {
+        job: "Redis, for a run with one approved write",
+        belay: perRun(approved),
+        against: "",
+        result: "",
+        target: "",
+      },
     ],
   };
 }
