@@ -13,11 +13,11 @@ export const webhook: Feature = {
     const on = [hook({ name: "desk", sender: "standard", secret: WEBHOOK_SECRET })];
     const app = await inMemory(clock, { agents: [clerk(["Done."], { on })] });
     const body = JSON.stringify({ records: range(size).map((n) => ({ n, text: prose(n, 150) })) });
-    const run = await clock.once("A large webhook, from its signing to its run's end", async () => {
+    async function deliver(): Promise<string> {
       const [id = ""] = /run_\w+/.exec(await textOf(app.deliver("desk", body))) ?? [];
-      return app.ended(id);
-    });
-    assert.equal(run.output, "Done.");
+      return String((await app.ended(id)).output);
+    }
+    await clock.warm("A large webhook, from its signing to its run's end", deliver, "Done.");
   },
 };
 
