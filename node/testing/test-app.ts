@@ -35,7 +35,7 @@ export interface TestApp {
   ): Promise<Decided>;
   link(approval: ApprovalView, person: string): string;
   trace(runId: string): Promise<Entry[]>;
-  /** Moves the clock on, and wakes what has come due. Of the slots that it passes, the latest runs. */
+  /** Gives work that is under way a moment to finish, moves the clock on, and wakes what has come due. Of the slots that it passes, the latest runs. */
   advance(by: Duration): Promise<void>;
   /** Calls the API with its token. With a body, the request is a POST by default. */
   api(path: string, body?: unknown, headers?: Record<string, string>, method?: string): Promise<Response>;
@@ -108,11 +108,15 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
   }
   const json = async <T>(path: string, body?: unknown): Promise<T> => (await succeeded(path, body)).json();
 
+  async function idle(patienceMs: number): Promise<void> {
+    for (let waited = 0; !driver?.idle() && waited < patienceMs; waited += POLL_MS) await sleep(POLL_MS);
+  }
+
   async function settled(runId: string): Promise<RunView> {
     for (;;) {
       await sleep(POLL_MS);
       // Reading a long run's journal at every poll would slow the run itself.
-      for (let polls = 0; !driver?.idle() && polls < 20; polls++) await sleep(POLL_MS);
+      await idle(20 * POLL_MS);
       const run = await json<RunView>(`/v1/runs/${runId}`);
       if (run.endedAt || (run.waiting && Date.parse(run.waiting.until) > now() + A_MOMENT_MS)) return run;
     }
@@ -131,6 +135,8 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
     trace: async (runId) =>
       (await (await succeeded(`/v1/runs/${runId}/trace`)).text()).trimEnd().split("\n").map(parseEntry),
     async advance(by) {
+      // A jump would run out the lease or the claim of whatever is under way, and it would be done twice.
+      await idle(A_MOMENT_MS);
       offset += duration.parse(by);
       await sweep();
       await keepHouse();
