@@ -113,6 +113,18 @@ describe("replayed under @inngest/test", () => {
     expect(await wakesAfterSweep()).toEqual([wake, wake]);
   });
 
+  test("the sweep wakes a run that has yet to start only through the function that has the throttle", async () => {
+    let now = Date.now();
+    const { api, events, execute } = replayed({ script: ["Done."], now: () => now });
+    const { id } = await api("/runs", { agent: "clerk", input: "Go." });
+    for (const ms of [0, 11_000, 1000]) {
+      now += ms;
+      await execute({ name: "inngest/scheduled.timer", data: { to: "belay-sweep" } });
+    }
+    const addresses = events.filter(({ data }) => data.runId === id).map(({ data }) => data.to);
+    expect(addresses).toEqual(["belay-clerk-start", "belay-clerk-start"]);
+  });
+
   test("runs that are stored together are each woken, in few requests", async () => {
     const { api, events, sends } = replayed({ script: ["Done."] });
     const runs = await Promise.all(

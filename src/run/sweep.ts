@@ -32,17 +32,18 @@ export async function sweep(rt: Runtime): Promise<number> {
 export async function wakeAtDeadlines(rt: Runtime): Promise<void> {
   const now = rt.now();
   const soon = await rt.store.due(keys.dueRuns, now + WAKE_HORIZON_MS, PAGE * MAX_PAGES);
-  const signals = soon
-    .filter(({ at }) => at > now)
-    .map(
-      ({ member, at }): Signal => ({
-        kind: "run",
-        ...parseDueMember(member),
-        at,
-        dedupeId: `${member}:${at}`,
-      }),
-    );
-  for (let from = 0; from < signals.length; from += PAGE) await rt.signal(signals.slice(from, from + PAGE));
+  const ahead = soon.filter(({ at }) => at > now);
+  for (let from = 0; from < ahead.length; from += PAGE) {
+    const runs = ahead
+      .slice(from, from + PAGE)
+      .map(({ member, at }) => ({ ...parseDueMember(member), at, dedupeId: `${member}:${at}` }));
+    const { lists } = await rt.store.read({
+      lists: runs.map(({ runId }) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
+    });
+    // A run that has yet to start has no deadline, and this wake would take it past its throttle.
+    const begun = runs.filter((_, index) => lists[index]?.length !== 1);
+    await rt.signal(begun.map((run): Signal => ({ kind: "run", ...run })));
+  }
 }
 
 async function sweepTimetable(
