@@ -1,5 +1,5 @@
 import type { Prompt } from "../run/call-model.ts";
-import { LOOK, type Move, stop, type Turn } from "../run/turn.ts";
+import { LOOK, type Move, NEXT_STEP, stop, type Turn } from "../run/turn.ts";
 import { atLimit, limitsOf, outOfTime } from "./ask.ts";
 import { formatUsd } from "./money.ts";
 import { pursesOf, roomIn, takeFrom, waitForOthers, whenEmpty } from "./purses.ts";
@@ -32,7 +32,9 @@ export async function reserveRequest(turn: Turn, prompt: Prompt): Promise<Move |
     { type: "model.requested", ...plan.request, purses: ids },
     { changes: takeFrom(purses, plan.request.usd) },
   );
-  const result = await lease.commit();
+  // A step's first commit meets a pause by itself. Its later turns must too, since any of them may write.
+  const result = await lease.commit({ unlessPaused: turn.did !== undefined });
+  if (lease.metPause) return NEXT_STEP;
   if (result === "applied") {
     turn.room = undefined;
     return undefined;

@@ -42,6 +42,8 @@ interface Pending extends Extras {
 export class Lease {
   state: RunState;
   held = false;
+  /** Whether a commit that was to yield to a pause was refused for one. */
+  metPause = false;
   /** Rises with each entry that changes `state` in place. */
   added = 0;
   readonly #rt: Runtime;
@@ -91,11 +93,11 @@ export class Lease {
   }
 
   /** Stores what was added. Unless that is "applied", the proposals are gone and `state` is new. */
-  async commit(): Promise<CommitResult> {
-    const result = await this.#commit([
-      { op: "set", key: keys.holder(this.#run.runId), value: this.#token },
-      ...this.#extend(),
-    ]);
+  async commit({ unlessPaused = false } = {}): Promise<CommitResult> {
+    const result = await this.#commit(
+      [{ op: "set", key: keys.holder(this.#run.runId), value: this.#token }, ...this.#extend()],
+      unlessPaused ? [{ is: "absent", key: keys.paused(this.#run.agent) }] : [],
+    );
     if (result === "applied") this.#renewal ??= setInterval(() => void this.#renew(), RENEW_EVERY_MS);
     return result;
   }
@@ -170,7 +172,7 @@ export class Lease {
     return `${this.#token}:${++this.#commits}`;
   }
 
-  async #commit(changes: Change[]): Promise<CommitResult> {
+  async #commit(changes: Change[], unpaused: Check[] = []): Promise<CommitResult> {
     const key = keys.journal(this.#run.runId);
     // A copy, since a call that is under way can end meanwhile.
     const pending = [...this.#pending];
@@ -179,12 +181,16 @@ export class Lease {
     const append: Change[] = items.length > 0 ? [{ op: "append", key, items }] : [];
     const commit: Commit = {
       id: this.#nextCommitId(),
-      checks: [...this.#ownership(), { is: "length", key, length: this.#journal.entries.length }],
+      checks: [
+        ...this.#ownership(),
+        ...unpaused,
+        { is: "length", key, length: this.#journal.entries.length },
+      ],
       changes: [...append, ...pending.flatMap((each) => each.changes ?? []), ...changes],
     };
     const result = await patiently(this.#rt, () => this.#rt.store.commit(commit));
     if (result !== "applied") {
-      const arrivals = result === "conflict" ? await this.#readArrivals() : [];
+      const arrivals = result === "conflict" ? await this.#readArrivals(unpaused.length > 0) : [];
       if (this.state.flow && arrivals.length > 0 && arrivals.every((each) => isAside(each, this.#pending)))
         return this.#absorb(arrivals, changes);
       this.dropProposals();
@@ -210,12 +216,16 @@ export class Lease {
     return "conflict";
   }
 
-  async #readArrivals(): Promise<Entry[]> {
+  async #readArrivals(mayBePaused: boolean): Promise<Entry[]> {
     if (!this.held) throw new LeaseLost();
     const tail = await patiently(this.#rt, () =>
       readRun(this.#rt.store, this.#run.runId, this.#journal.entries.length),
     );
     if (tail.holder !== this.#token) throw new LeaseLost();
+    if (mayBePaused && tail.length === this.#journal.entries.length) {
+      this.metPause = true;
+      return [];
+    }
     // Refused, yet nothing is new: the store has lost entries, as in a failover. Its journal is the truth.
     if (tail.lines.length === 0) throw new LeaseLost();
     // Not an arrival, so this worker's own: the store applied the commit, and forgot so before it was resent.

@@ -46,6 +46,21 @@ test("a run that is under way takes no further step, and one that is approved me
   expect((await app.ended(id)).report.done).toHaveLength(2);
 });
 
+test("a pause during a turn of reads keeps the next turn from starting, and loses no result", async () => {
+  const stop = spyTool("stop", { effect: "read", run: () => app.ask("POST /agents/:name/pause", { name }) });
+  const pay = spyTool("pay", { approval: false });
+  const app = await operated(scripted([calls("stop"), calls("pay"), "Done."], { tools: [stop, pay] }));
+  const { id } = await app.ask("POST /runs", { body: { agent: name, input: "Go." } });
+  await eventually(() => expect(stop.spy).toHaveBeenCalled());
+  await aMoment();
+  expect(pay.spy).not.toHaveBeenCalled();
+  expect((await app.ask("GET /runs/:id", { id })).usage.turns).toBe(1);
+
+  await app.ask("POST /agents/:name/resume", { name });
+  expect((await app.ended(id)).status).toBe("succeeded");
+  expect([stop.spy.mock.calls.length, pay.spy.mock.calls.length]).toEqual([1, 1]);
+});
+
 test("a run says which pause holds it, also to the token that started it, and if it is its child's", async () => {
   const clerk = scripted();
   const app = await operated([
