@@ -1,4 +1,4 @@
-// The least that takes a webhook durably: one write to the store, and one event.
+// The plainest way to take a webhook durably: one write to the store, and one event.
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { createClient } from "@redis/client";

@@ -8,13 +8,7 @@ import { median } from "../stats.ts";
 const WAITING = 10_000;
 
 /** The median of a late turn and of an early one, after a run to warm up. */
-async function lateAgainstEarly(
-  part: Part,
-  what: string,
-  rounds: number,
-  job: string,
-  early: string,
-): Promise<Row> {
+async function lateAgainstEarly(part: Part, what: string, rounds: number, job: string): Promise<Row> {
   await part.ask(what);
   const samples: [number, number][] = [];
   while (samples.length < rounds) samples.push(await part.ask(what));
@@ -22,7 +16,7 @@ async function lateAgainstEarly(
   return {
     job,
     belay: duration(last),
-    against: `${early}: ${duration(first)}`,
+    against: `Turn 10: ${duration(first)}`,
     result: times(last / first),
     target: "within 1.5x",
     met: last <= 1.5 * first,
@@ -33,26 +27,16 @@ export async function growth({ start, storage, after, inngest, rounds }: Stage):
   const folder = scratchFolder();
   after(folder.remove);
   const warm = await start("inside.ts", { BELAY_DATA_DIR: folder.path });
-  const cold = await start("inside.ts", { ...inngest, ...(await storage()), BELAY_REQUEST_TIME: "1ms" });
-  const engine = inngest ? "Inngest" : "the embedded driver";
-  return {
-    rows: [
-      await lateAgainstEarly(
-        warm,
-        "warmTurns",
-        2 * rounds + 1,
-        "The harness's time for turn 500, embedded",
-        "Turn 10",
-      ),
-      await lateAgainstEarly(
-        cold,
-        "coldTurns",
-        rounds,
-        `Turn 45, with a new request from ${engine} for each and no cache`,
-        "Turn 10",
-      ),
-    ],
-  };
+  const rows = [
+    await lateAgainstEarly(warm, "warmTurns", 2 * rounds + 1, "The harness's time for turn 500, embedded"),
+  ];
+  const engines = { ...(inngest && { Inngest: inngest }), "the embedded driver": {} };
+  for (const [name, engine] of Object.entries(engines)) {
+    const cold = await start("inside.ts", { ...engine, ...(await storage()), BELAY_REQUEST_TIME: "1ms" });
+    const job = `Turn 45, with a new request from ${name} for each and no cache`;
+    rows.push(await lateAgainstEarly(cold, "coldTurns", rounds, job));
+  }
+  return { rows };
 }
 
 interface Held {
@@ -78,7 +62,7 @@ export async function waiting({ start, storage, after }: Stage): Promise<Finding
         against: "",
         result: "",
         target: "none each",
-        met: laterWakes + added + leases < 10,
+        met: laterWakes + added + leases === 0,
       },
       {
         job: "A sweep with 10,000 waiting and none due",

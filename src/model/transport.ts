@@ -21,7 +21,11 @@ function request(
   to.pathname = to.pathname.replace(/\/$/, "") + path;
   return fetch(to, {
     method: body ? "POST" : "GET",
-    headers: { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
+    headers: {
+      "content-type": "application/json",
+      "user-agent": "belay-agents",
+      ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    },
     body: body && JSON.stringify(body),
     // A redirect would take the transcript, and on some runtimes the key, to another server.
     redirect: "manual",
