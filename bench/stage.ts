@@ -12,7 +12,7 @@ export interface Stage {
   /** Absent unless INNGEST_BASE_URL names a real server. */
   inngest?: Env;
   start(file: string, env?: Env): Promise<Part>;
-  /** A Redis that syncs each write, and a MinIO, of its own. */
+  /** A Redis and a MinIO of its own. */
   storage(): Promise<Env & { REDIS_URL: string }>;
   after(stop: () => unknown): void;
 }
@@ -40,7 +40,7 @@ export async function onStage(
         return part;
       },
       async storage() {
-        const [redis, minio] = await Promise.all([startRedis({ durable: true }), startMinio()]);
+        const [redis, minio] = await Promise.all([startRedis(), startMinio()]);
         stops.push(redis.stop, minio.stop);
         return { REDIS_URL: redis.url, ...minio.env, MODEL_URL };
       },
