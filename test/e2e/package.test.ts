@@ -11,8 +11,11 @@ import { startModelServer } from "../support/model-server.ts";
 import { freePort } from "../support/ports.ts";
 import { launch, ROOT, runToEnd, scratchFolder } from "../support/process.ts";
 
-// Two installs serve every test: a project from `belay init`, on a tarball, and one on a git URL.
+// Two installs serve every test: a project from `belay init`, on a tarball, and with
+// TEST_GIT_INSTALL=1 one on a git URL.
 
+/** For a git URL npm installs every dev dependency again, which takes minutes. */
+const WITH_GIT = Boolean(process.env.TEST_GIT_INSTALL);
 const INSTALL_TIMEOUT_MS = 600_000;
 const NOT_IN_A_CLONE = /^(node_modules|dist|\.git|\.tools|\.belay|\.wrangler|\.env.*)$/;
 /** How this machine reaches its registry. The rest of what `npm test` exports describes the checkout. */
@@ -82,7 +85,7 @@ beforeAll(async () => {
   for (const args of [["init"], ["add", "."], [...author, "commit", "--no-verify", "-m", "Copy"]]) {
     await succeed(clone, "git", ...args);
   }
-  await Promise.all([installFromGit(), installFromTarball()]);
+  await Promise.all([WITH_GIT && installFromGit(), installFromTarball()]);
 }, INSTALL_TIMEOUT_MS);
 afterAll(scratch.remove, INSTALL_TIMEOUT_MS);
 
@@ -96,71 +99,76 @@ function folderWithReturnsApp(project) {
   return path;
 }
 
-describe.for([
-  ["npm pack", fromTarball],
-  ["a git URL", fromGit],
-])("installed from %s", ([, project]) => {
-  test("the belay command takes a signed webhook through an approval to one refund", async () => {
-    const [shop, model] = await Promise.all([startShop(), startModelServer(returnsScript)]);
-    onTestFinished(() => Promise.all([shop.stop(), model.stop()]));
-    const env = {
-      BELAY_API_TOKEN: "token",
-      BELAY_SECRET: "secret",
-      HELPDESK_SECRET: `whsec_${btoa("the helpdesk's own secret")}`,
-      SHOP_URL: shop.url,
-      ...model.env,
-    };
-    const server = startIn(
-      folderWithReturnsApp(project),
-      bin(project, "belay"),
-      ["serve", "--port", "0"],
-      env,
-    );
-    const [, url] = await server.printed(/listening on (\S+) /);
+describe.for([["npm pack", fromTarball], ...(WITH_GIT ? [["a git URL", fromGit]] : [])])(
+  "installed from %s",
+  ([, project]) => {
+    test("the belay command takes a signed webhook through an approval to one refund", async () => {
+      const [shop, model] = await Promise.all([startShop(), startModelServer(returnsScript)]);
+      onTestFinished(() => Promise.all([shop.stop(), model.stop()]));
+      const env = {
+        BELAY_API_TOKEN: "token",
+        BELAY_SECRET: "secret",
+        HELPDESK_SECRET: `whsec_${btoa("the helpdesk's own secret")}`,
+        SHOP_URL: shop.url,
+        ...model.env,
+      };
+      const server = startIn(
+        folderWithReturnsApp(project),
+        bin(project, "belay"),
+        ["serve", "--port", "0"],
+        env,
+      );
+      const [, url] = await server.printed(/listening on (\S+) /);
 
-    const [body, now] = [JSON.stringify({ order: "A-1001", message: "Too long." }), new Date()];
-    const headers = {
-      "webhook-id": "ticket-1",
-      "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
-      "webhook-signature": await new Webhook(env.HELPDESK_SECRET).sign("ticket-1", now, body),
-    };
-    const { id } = await (await fetch(`${url}/hooks/helpdesk`, { method: "POST", headers, body })).json();
-    const client = clientFor(url, env);
-    const approval = await client.approvalOf(id);
-    expect(shop.refunds).toEqual([]);
-    await client.approve(approval, "lead");
-    expect((await client.ended(id)).status).toBe("succeeded");
-    expect(shop.refunds).toMatchObject([{ order: "A-1001", usd: 189 }]);
+      const [body, now] = [JSON.stringify({ order: "A-1001", message: "Too long." }), new Date()];
+      const headers = {
+        "webhook-id": "ticket-1",
+        "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+        "webhook-signature": await new Webhook(env.HELPDESK_SECRET).sign("ticket-1", now, body),
+      };
+      const { id } = await (await fetch(`${url}/hooks/helpdesk`, { method: "POST", headers, body })).json();
+      const client = clientFor(url, env);
+      const approval = await client.approvalOf(id);
+      expect(shop.refunds).toEqual([]);
+      await client.approve(approval, "lead");
+      expect((await client.ended(id)).status).toBe("succeeded");
+      expect(shop.refunds).toMatchObject([{ order: "A-1001", usd: 189 }]);
 
-    server.signal("SIGTERM");
-    expect(await server.exited).toBe(0);
-  });
+      server.signal("SIGTERM");
+      expect(await server.exited).toBe(0);
+    });
 
-  test("its types take a right config, refuse a wrong one, and are sound themselves", async () => {
-    const folder = folderWithReturnsApp(project);
-    const right = readFileSync(join(folder, "belay.config.ts"), "utf8");
-    writeFileSync(join(folder, "wrong.ts"), right.replace("({ usd }) => usd > 50", "({ eur }) => eur > 50"));
-    writeFileSync(
-      join(folder, "entries.ts"),
-      'export * from "belay-agents/node";\nexport * from "belay-agents/testing";\n',
-    );
-    const compilerOptions = {
-      strict: true,
-      noEmit: true,
-      module: "nodenext",
-      allowImportingTsExtensions: true,
-      skipLibCheck: false,
-      types: ["node"],
-      typeRoots: [join(fromTarball, "node_modules/@types")],
-    };
-    writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+    test("its types take a right config, refuse a wrong one, and are sound themselves", async () => {
+      const folder = folderWithReturnsApp(project);
+      const right = readFileSync(join(folder, "belay.config.ts"), "utf8");
+      writeFileSync(
+        join(folder, "wrong.ts"),
+        right.replace("({ usd }) => usd > 50", "({ eur }) => eur > 50"),
+      );
+      writeFileSync(
+        join(folder, "entries.ts"),
+        'export * from "belay-agents/node";\nexport * from "belay-agents/testing";\n',
+      );
+      const compilerOptions = {
+        strict: true,
+        noEmit: true,
+        module: "nodenext",
+        allowImportingTsExtensions: true,
+        skipLibCheck: false,
+        types: ["node"],
+        typeRoots: [join(fromTarball, "node_modules/@types")],
+      };
+      writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
 
-    const { output } = await runToEnd(startIn(folder, bin(fromTarball, "tsc"), []));
-    const inOtherPackages = /^\S*node_modules\/(?!belay-agents\/dist\/)/;
-    const errors = output.split("\n").filter((line) => /error TS/.test(line) && !inOtherPackages.test(line));
-    expect(errors).toEqual([expect.stringMatching(/^wrong\.ts.*'eur' does not exist/)]);
-  });
-});
+      const { output } = await runToEnd(startIn(folder, bin(fromTarball, "tsc"), []));
+      const inOtherPackages = /^\S*node_modules\/(?!belay-agents\/dist\/)/;
+      const errors = output
+        .split("\n")
+        .filter((line) => /error TS/.test(line) && !inOtherPackages.test(line));
+      expect(errors).toEqual([expect.stringMatching(/^wrong\.ts.*'eur' does not exist/)]);
+    });
+  },
+);
 
 describe("a new project", () => {
   test("type-checks and passes its test", async () => {
@@ -202,7 +210,7 @@ describe("a new project", () => {
   });
 
   test("can be made by an installed copy, which packs all of itself", async () => {
-    await succeed(scratch.path, bin(fromGit, "belay"), "init", "second");
+    await succeed(scratch.path, bin(WITH_GIT ? fromGit : fromTarball, "belay"), "init", "second");
     const contents = async (project) =>
       (await succeed(project, "tar", "-tzf", "vendor/belay-agents.tgz")).split("\n").sort();
     expect(await contents(join(scratch.path, "second"))).toEqual(await contents(fromTarball));
