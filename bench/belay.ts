@@ -1,14 +1,15 @@
 // Belay as `belay serve` runs it, on the services that the environment names.
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { agent, defineApp, openai, tool, webhook } from "belay-agents";
+import { agent, defineApp, tool, webhook } from "belay-agents";
 import { createClient } from "belay-agents/client";
 import { start } from "belay-agents/node";
 import { scriptedModel } from "belay-agents/testing";
 import { z } from "zod";
 import { counted, countTraffic } from "./engine-traffic.ts";
-import { ANSWER, INSTRUCTIONS, type Job, MODEL, read, TOOL } from "./job.ts";
+import { ANSWER, type Job } from "./job.ts";
 import { listen, serveRequests } from "./process.ts";
+import { reader } from "./reader.ts";
 import { timeJob } from "./time-job.ts";
 
 let onPay = (): void => {};
@@ -18,12 +19,8 @@ const config = defineApp({
   name: `bench-${crypto.randomUUID().slice(0, 8)}`,
   agents: [
     agent({
-      name: "reader",
-      model: openai(MODEL, { baseURL: process.env.MODEL_URL, apiKey: "none" }),
-      instructions: INSTRUCTIONS,
-      tools: [tool({ ...TOOL, effect: "read", input: z.object({ id: z.string() }), run: read })],
+      ...reader,
       on: [webhook({ name: "desk", sender: "standard", secret: process.env.WEBHOOK_SECRET })],
-      budget: { usd: 100, turns: 1000, toolCalls: 3000 },
       concurrency: 100,
     }),
     agent({
