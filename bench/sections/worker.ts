@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { bundleWorker } from "../../test/support/bundle.ts";
 import { clientFor, newAppName } from "../../test/support/deployment.ts";
 import { startDriverServer } from "../../test/support/engine.ts";
 import { freePort } from "../../test/support/ports.ts";
 import { ROOT } from "../../test/support/process.ts";
 import { startUpstashBridge } from "../../test/support/upstash-bridge.ts";
+import { startWorkerd } from "../../test/support/workerd.ts";
 import { ANSWER, inputFor } from "../job.ts";
 import type { Findings, Stage } from "../stage.ts";
 
@@ -43,20 +43,12 @@ export async function worker({ storage, after }: Stage): Promise<Findings> {
   const [port, inspectorPort] = [await freePort(), await freePort()];
   const url = `http://127.0.0.1:${port}`;
   const own = { BELAY_API_TOKEN: "token", BELAY_SECRET: "secret", BELAY_PUBLIC_URL: url };
-  // Not `wrangler dev`, which has the inspector copy every request.
-  const workerd = new Miniflare(
-    convertV4MiniflareOptions({
-      ...{ port, inspectorPort, cf: false, handleStructuredLogs() {} },
-      name: "bench",
-      modules: true,
-      script: (await bundleWorker(ROOT, ["bench/worker.ts"])).script,
-      compatibilityDate: "2026-10-01",
-      compatibilityFlags: ["nodejs_compat"],
-      bindings: { APP_NAME, ...own, ...env, ...bridge.env, ...driver.env },
-    }),
+  const workerd = await startWorkerd(
+    await bundleWorker(ROOT, ["bench/worker.ts"]),
+    { APP_NAME, ...own, ...env, ...bridge.env, ...driver.env },
+    { port, inspectorPort },
   );
-  for (const stop of [bridge.stop, driver.stop, () => workerd.dispose()]) after(stop);
-  await workerd.ready;
+  for (const stop of [bridge.stop, driver.stop, workerd.kill]) after(stop);
   const app = clientFor(url, own);
   await app.sync();
 

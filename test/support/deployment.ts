@@ -2,8 +2,10 @@ import { randomUUID } from "node:crypto";
 import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { linkFor } from "../../src/approvals/links.ts";
+import { bundleWorker } from "./bundle.ts";
 import { freePort } from "./ports.ts";
-import { belay, launch, ROOT, scratchFolder, until } from "./process.ts";
+import { belay, ROOT, scratchFolder, until } from "./process.ts";
+import { startWorkerd } from "./workerd.ts";
 
 export const newAppName = () => `test-${randomUUID().slice(0, 8)}`;
 
@@ -85,28 +87,10 @@ export async function deploy(appFile, given, host = "node") {
     await server.printed(/Belay is listening/);
   }
 
+  let bundle;
   async function onWorkerd(all) {
-    const [entry, vars] = [join(folder.path, "worker.ts"), join(folder.path, "vars.env")];
-    const imports = `import { worker } from ${JSON.stringify(join(ROOT, "functions/worker.ts"))};\nimport app from ${JSON.stringify(config)};`;
-    writeFileSync(entry, `${imports}\nexport default worker(app);\n`);
-    writeFileSync(
-      vars,
-      Object.entries(all)
-        .map(([name, value]) => `${name}="${value}"\n`)
-        .join(""),
-    );
-    // Wrangler builds beside this file, and reloads when another wrangler starts in the same folder.
-    const toml = join(folder.path, "wrangler.toml");
-    cpSync(join(ROOT, "wrangler.toml"), toml);
-    const ports = ["--ip", "127.0.0.1", "--port", String(port), "--inspector-port", String(await freePort())];
-    server = launch(
-      join(ROOT, "node_modules/.bin/wrangler"),
-      ["dev", entry, "--config", toml, ...ports, "--env-file", vars, "--persist-to", folder.path],
-      {
-        env: wranglerEnv(folder.path),
-      },
-    );
-    await server.printed(/Ready on/);
+    bundle ??= await bundleApp(config, folder.path);
+    server = await startWorkerd(bundle, all, { port });
   }
 
   const deployment = {
@@ -120,7 +104,7 @@ export async function deploy(appFile, given, host = "node") {
     },
     kill: () => server.kill(),
     async stop() {
-      await server.kill();
+      await server?.kill();
       folder.remove();
     },
   };
@@ -131,12 +115,9 @@ export async function deploy(appFile, given, host = "node") {
   return deployment;
 }
 
-/** Keeps wrangler off the network, and its files out of the home folder. */
-export const wranglerEnv = (folder) => ({
-  CLOUDFLARE_CF_FETCH_ENABLED: "false",
-  WRANGLER_SEND_METRICS: "false",
-  WRANGLER_HIDE_BANNER: "true",
-  // Its own tracing opens a connection for each span, and runs out of them under load.
-  X_LOCAL_OBSERVABILITY: "false",
-  XDG_CONFIG_HOME: folder,
-});
+function bundleApp(config, folder) {
+  const imports = `import { worker } from ${JSON.stringify(join(ROOT, "functions/worker.ts"))};\nimport app from ${JSON.stringify(config)};`;
+  writeFileSync(join(folder, "worker.ts"), `${imports}\nexport default worker(app);\n`);
+  cpSync(join(ROOT, "wrangler.toml"), join(folder, "wrangler.toml"));
+  return bundleWorker(folder, ["worker.ts"], ROOT);
+}

@@ -14,8 +14,6 @@ export const flat = (attributes) =>
 export async function startCollector(answer = (_count) => undefined) {
   const collector = { requests: [], spans: [], env: {} };
   const server = createServer(async (request, response) => {
-    // Under wrangler, workerd posts spans of its own to the same endpoint.
-    if (request.headers["content-type"] === "application/x-protobuf") return response.end();
     const body = await json(request);
     collector.requests.push({ url: request.url, headers: request.headers, body });
     const [status, reply = {}, headers] = (await answer(collector.requests.length)) ?? [200];
