@@ -5,7 +5,7 @@ export interface Job {
 }
 
 export const LONG = { title: "50 turns x 3 reads x 2 KB", turns: 50, runs: 1 };
-export const MANY = { title: "100 runs at once, 10 turns x 3 reads", turns: 10, runs: 100 };
+const MANY = { title: "100 runs at once, 10 turns x 3 reads", turns: 10, runs: 100 };
 export const JOBS = [LONG, MANY];
 
 export const READS_A_TURN = 3;

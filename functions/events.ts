@@ -12,7 +12,7 @@ export interface BelayEvent {
   name: string;
   id?: string;
   ts?: number;
-  data: { to: string; runId?: string; agent?: string; noticeId?: string; at?: number };
+  data: { to: string; runId?: string; agent?: string; counted?: boolean; noticeId?: string; at?: number };
 }
 
 // Inngest joins the app's name and a function's id with a dash.
@@ -45,8 +45,8 @@ export function eventFor(app: App, signal: Signal): BelayEvent {
       },
     };
   }
-  const { runId, agent, first, at, dedupeId } = signal;
+  const { runId, agent, first, counted, at, dedupeId } = signal;
   const known = app.agents.some(({ name }) => name === agent);
   const to = known ? functionIds[first ? "start" : "resume"](agent) : functionIds.orphans;
-  return { name: RUN_WOKEN, id: dedupeId, ts: at, data: { to: addressOf(app, to), runId, agent } };
+  return { name: RUN_WOKEN, id: dedupeId, ts: at, data: { to: addressOf(app, to), runId, agent, counted } };
 }

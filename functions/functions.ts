@@ -3,7 +3,6 @@ import { z } from "zod";
 import { deliverNotice } from "../src/channels/deliver.ts";
 import type { Agent } from "../src/definitions/job.ts";
 import { keepHouse } from "../src/operate/housekeeping.ts";
-import type { RunRef } from "../src/run/due.ts";
 import { type Receipt, takeStep, type Woken } from "../src/run/step.ts";
 import { sweep, wakeAtDeadlines } from "../src/run/sweep.ts";
 import type { Runtime } from "../src/runtime.ts";
@@ -28,7 +27,7 @@ const SWEEP_CRON = "*/10 * * * *";
 /** Inngest's most. Until its run is stored, an event is held by nothing else. */
 const EVENT_RETRIES = 20;
 
-const runRef = z.object({ runId: z.string(), agent: z.string() });
+const runRef = z.object({ runId: z.string(), agent: z.string(), counted: z.boolean().optional() });
 const noticeRef = z.object({ noticeId: z.string() });
 const slotRef = z.object({ at: z.number() });
 
@@ -42,7 +41,8 @@ export function createFunctions(
   const triggers = (event: string, id: string) => [
     { event, if: `event.data.to == "${addressOf(rt.app, id)}"` },
   ];
-  const wake = ({ runId, agent }: RunRef): Promise<boolean> => rt.signal([{ kind: "run", runId, agent }]);
+  const wake = ({ runId, agent, counted }: Woken): Promise<boolean> =>
+    rt.signal([{ kind: "run", runId, agent, counted }]);
 
   /** The journal holds the state, so a fresh function run can always take over. */
   async function advance(run: Woken, step: Steps): Promise<Receipt | "handed over"> {
@@ -56,18 +56,23 @@ export function createFunctions(
     }
   }
 
-  const runFunction = (id: string, limits: Pick<InngestFunction.Options, "concurrency" | "throttle"> = {}) =>
-    inngest.createFunction(
+  function runFunction(id: string, limits: Pick<InngestFunction.Options, "concurrency" | "throttle"> = {}) {
+    const runOf = (data: unknown): Woken => ({
+      ...runRef.parse(data),
+      ...(limits.throttle && { counted: true }),
+    });
+    return inngest.createFunction(
       {
         id,
         triggers: triggers(RUN_WOKEN, id),
         ...limits,
         // Inngest giving up does not end a run: only its journal can.
-        onFailure: ({ event }) => wake(runRef.parse(event.data.event.data)),
+        onFailure: ({ event }) => wake(runOf(event.data.event.data)),
       },
       ({ event, step, attempt }) =>
-        advance({ ...runRef.parse(event.data), at: event.ts, retried: attempt > 0 }, step),
+        advance({ ...runOf(event.data), at: event.ts, retried: attempt > 0 }, step),
     );
+  }
 
   /** Two functions on one limit. A throttle counts starts, and an approval must not queue behind them. */
   function agentFunctions({

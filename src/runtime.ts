@@ -27,7 +27,17 @@ import { Refusal } from "./util/refusal.ts";
 
 /** Asks for a run or the schedules to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
 export type Signal =
-  | { kind: "run"; runId: string; agent: string; first?: boolean; at?: number; dedupeId?: string }
+  | {
+      kind: "run";
+      runId: string;
+      agent: string;
+      /** It goes through the agent's throttle. */
+      first?: boolean;
+      /** It carries on from one that did. */
+      counted?: boolean;
+      at?: number;
+      dedupeId?: string;
+    }
   | { kind: "schedules"; at: number; dedupeId?: string }
   | { kind: "notice"; noticeId: string; at?: number };
 

@@ -22,7 +22,13 @@ describe("replayed under @inngest/test", () => {
     const script = vi.fn(({ turn }) => options.script[turn - 1]);
     const app = defineApp({
       agents: [
-        agent({ name: "clerk", instructions: "Help.", model: scriptedModel(script), tools: options.tools }),
+        agent({
+          name: "clerk",
+          instructions: "Help.",
+          model: scriptedModel(script),
+          tools: options.tools,
+          throttle: options.throttle,
+        }),
       ],
     });
     const takeEvents = async (_url, { body }) => {
@@ -123,6 +129,21 @@ describe("replayed under @inngest/test", () => {
     }
     const addresses = events.filter(({ data }) => data.runId === id).map(({ data }) => data.to);
     expect(addresses).toEqual(["belay-clerk-start", "belay-clerk-start"]);
+  });
+
+  test("a message does not take a queued run past its throttle, nor does a failed start queue it again", async () => {
+    const throttle = { runs: 1, per: "1h" };
+    const { api, events, execute, functionFor } = replayed({ script: ["Done."], throttle });
+    const { id } = await api("/runs", { agent: "clerk", input: "Go." });
+    await api(`/runs/${id}/messages`, { text: "Hurry." });
+    await execute(events[1]);
+    expect((await api(`/runs/${id}`)).status).toBe("queued");
+    expect(events[2]).toMatchObject({ id: events[0].id, data: events[0].data });
+
+    await functionFor(events[0]).opts.onFailure({ event: { data: { event: events[0] } } });
+    expect(events[3].data.to).toBe("belay-clerk-resume");
+    await execute(events[3]);
+    expect((await api(`/runs/${id}`)).status).toBe("succeeded");
   });
 
   test("runs that are stored together are each woken, in few requests", async () => {

@@ -1,5 +1,5 @@
 /** What a page says of the action that led to it. An address names one, and so can't put words on a page. */
-export const NOTICES = {
+const NOTICES = {
   approve: "Approved.",
   deny: "Denied.",
   answer: "Your answer was sent.",

@@ -3,16 +3,16 @@ import { options } from "../definitions/check.ts";
 
 export const MAX_LESSON_CHARS = 1000;
 
-export const lessonText = z.string("say what the agent should do.").trim().min(1).max(MAX_LESSON_CHARS);
+const lessonText = z.string("say what the agent should do.").trim().min(1).max(MAX_LESSON_CHARS);
 export const lessonStatus = z.enum(["proposed", "active", "declined", "withdrawn"]);
-export const lessonScope = z.discriminatedUnion("kind", [
+const lessonScope = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("customer"), customer: z.string() }),
   z.object({ kind: z.literal("agent") }),
 ]);
 export type LessonScope = z.infer<typeof lessonScope>;
 
 /** It holds ids alone, so nothing of the run is left here when the run is erased. */
-export const lessonSource = z.object({
+const lessonSource = z.object({
   runId: z.string(),
   kind: z.enum(["denial", "edit", "rejection"]),
   approvalId: z.string().optional(),

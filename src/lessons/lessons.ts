@@ -17,7 +17,7 @@ const MAX_ATTEMPTS = 20;
 
 /** Shaped like a run's, so that ids sort by age. */
 const newLessonId = (now: number): string => newRunId(now).replace("run_", "les_");
-export const isLessonId = (text: string): boolean => /^les_[0-9a-f]{32}$/.test(text);
+const isLessonId = (text: string): boolean => /^les_[0-9a-f]{32}$/.test(text);
 
 async function read(rt: Runtime, id: string): Promise<{ found: Lesson; check: Check }> {
   const [value] = isLessonId(id) ? (await rt.store.read({ values: [keys.lesson(id)] })).values : [];

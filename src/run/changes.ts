@@ -5,7 +5,7 @@ import { fileRef } from "../files/ref.ts";
 export const marks = z.object({ untrusted: z.boolean(), private: z.boolean() }).partial();
 export type Marks = z.infer<typeof marks>;
 
-export const mediaRef = fileRef.extend({ path: z.string() });
+const mediaRef = fileRef.extend({ path: z.string() });
 export type MediaRef = z.infer<typeof mediaRef>;
 
 /** What a call or a hook changed about its own run. It is stored with the result, so both count or neither. */

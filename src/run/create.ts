@@ -9,7 +9,7 @@ import { holdThread, readThread, threadKey } from "../threads/thread.ts";
 import { DAY } from "../util/duration.ts";
 import { arrivalEffects } from "./arrivals.ts";
 import { addMarks } from "./changes.ts";
-import { dueAt, firstWakeId, WAKE_PATIENCE_MS } from "./due.ts";
+import { dueAt, firstWake, firstWakeId, WAKE_PATIENCE_MS } from "./due.ts";
 import { type Arrival, type EntryOf, stamp } from "./entries.ts";
 import { fold } from "./fold.ts";
 import { isRunId, newRunId } from "./ids.ts";
@@ -91,10 +91,9 @@ export async function acceptOccurrence(
 /** A sender that got no reply sends again, and the process may have died before it woke the run. */
 async function wakeIfNew(rt: Runtime, runId: string, agent: string): Promise<void> {
   const now = rt.now();
-  const dedupeId = firstWakeId(runId, now);
   // While the id is still the first wake's, the engine drops this one if that did get through.
-  if (isRunId(runId) && dedupeId === firstWakeId(runId, 0))
-    await rt.signal([{ kind: "run", runId, agent, first: true, dedupeId }]);
+  if (isRunId(runId) && firstWakeId(runId, now) === firstWakeId(runId, 0))
+    await rt.signal([firstWake({ runId, agent }, now)]);
 }
 
 /** Cancels the open run of a thread, once. Resolves to nothing if there is none. */

@@ -1,3 +1,4 @@
+import type { Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
@@ -35,3 +36,11 @@ export const neverDue = (run: RunRef): Change => ({ op: "remove", key: keys.dueR
 export function firstWakeId(runId: string, now: number): string {
   return `${runId}:start:${Math.floor(Math.log2(1 + Math.max(0, now - createdAt(runId)) / (10 * MINUTE)))}`;
 }
+
+export const firstWake = ({ runId, agent }: RunRef, now: number): Signal => ({
+  kind: "run",
+  runId,
+  agent,
+  first: true,
+  dedupeId: firstWakeId(runId, now),
+});

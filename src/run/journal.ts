@@ -72,6 +72,20 @@ export async function readRun(
   }
 }
 
+/** For each run, its journal's length and, read at the same moment, the value at `keyOf`. */
+export async function readLengths(
+  store: Store,
+  runIds: string[],
+  keyOf?: (runId: string) => string,
+): Promise<{ length: number; value: string | null }[]> {
+  if (runIds.length === 0) return [];
+  const { values, lists } = await store.read({
+    values: keyOf && runIds.map(keyOf),
+    lists: runIds.map((runId) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
+  });
+  return lists.map(({ length }, index) => ({ length, value: values[index] ?? null }));
+}
+
 /** The entries that are known to be stored. */
 export class Journal {
   entries: Entry[] = [];

@@ -6,7 +6,7 @@ import { Refusal } from "../util/refusal.ts";
 import { parseEntry } from "./entries.ts";
 import { apply, fold } from "./fold.ts";
 import { isRunId } from "./ids.ts";
-import { PAGE_ENTRIES, readRun } from "./journal.ts";
+import { PAGE_ENTRIES, readLengths, readRun } from "./journal.ts";
 import { catchUp, Followed, type Follower } from "./read-cache.ts";
 import type { RunState } from "./state.ts";
 
@@ -69,10 +69,7 @@ export async function getRun(rt: Runtime, runId: string): Promise<RunView> {
 
 /** For each run, whether it has ended or is gone. */
 export async function haveEnded({ store }: Runtime, runIds: string[]): Promise<boolean[]> {
-  if (runIds.length === 0) return [];
-  const { values, lists } = await store.read({
-    values: runIds.map(keys.closed),
-    lists: runIds.map((runId) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
-  });
-  return runIds.map((_, index) => Boolean(values[index]) || !lists[index]?.length);
+  return (await readLengths(store, runIds, keys.closed)).map(
+    ({ length, value }) => Boolean(value) || !length,
+  );
 }

@@ -13,7 +13,7 @@ import { announceFinish } from "../triggers/events/finished.ts";
 import { SECOND } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { settleLostRequest } from "./call-model.ts";
-import { dueAt, neverDue, type RunRef, WAKE_HORIZON_MS, WAKE_PATIENCE_MS } from "./due.ts";
+import { dueAt, firstWake, neverDue, type RunRef, WAKE_HORIZON_MS, WAKE_PATIENCE_MS } from "./due.ts";
 import { proposeEnd } from "./end.ts";
 import { type CachedRun, ENDED, extend, type Journal, readRun, SEALED } from "./journal.ts";
 import { LEASE_MS, Lease, LeaseLost } from "./lease.ts";
@@ -24,8 +24,14 @@ import { fail, LOOK, type Move, RunEnds, scopeOf, type Turn } from "./turn.ts";
 /** All that the engine learns of a step. Only after "more" does the function take another. */
 export type Receipt = "more" | "parked" | "busy" | "ended";
 
-/** `at` is the time that the wake was set for. `retried` says that the engine has tried this step before. */
-export type Woken = RunRef & { at?: number; retried?: boolean };
+export interface Woken extends RunRef {
+  /** The time that the wake was set for. */
+  at?: number;
+  /** The engine has tried this step before. */
+  retried?: boolean;
+  /** The agent's throttle has let the run through. */
+  counted?: boolean;
+}
 
 const MAX_TAKEOVERS = 5;
 
@@ -90,8 +96,16 @@ async function loadAndWork(rt: Runtime, run: Woken, known?: CachedRun): Promise<
     return "parked";
   }
   if (paused && !state.cancelled) return (await holdRun(rt, run, paused)) ? "parked" : undefined;
+  if (!run.counted && holder === null && awaitsThrottle(rt, state)) {
+    await rt.signal([firstWake(run, rt.now())]);
+    return "parked";
+  }
   return work(rt, journal, state, holder);
 }
+
+/** A message or an event wakes a run that is still queued, and must not take it past the others. */
+const awaitsThrottle = ({ agents }: Runtime, { begun, cancelled, created }: RunState): boolean =>
+  !begun && !cancelled && !created.parent?.role && agents.get(created.agent)?.throttle !== undefined;
 
 /** Resolves to nothing if the run changed before its lease could be taken. */
 async function work(

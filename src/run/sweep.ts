@@ -4,12 +4,15 @@ import type { Change } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
 import { runDueSchedules } from "../triggers/schedules/scheduler.ts";
 import { HOUR, SECOND } from "../util/duration.ts";
-import { firstWakeId, parseDueMember, WAKE_HORIZON_MS } from "./due.ts";
+import { firstWakeId, parseDueMember, type RunRef, WAKE_HORIZON_MS } from "./due.ts";
+import { readLengths } from "./journal.ts";
 
 const PAGE = 200;
 /** Bounds one sweep. What is left is still due at the next. */
 const MAX_PAGES = 50;
 const LOOK_AGAIN_MS = { atFirst: 6 * SECOND, later: 40 * SECOND };
+
+const idsOf = (runs: RunRef[]): string[] => runs.map(({ runId }) => runId);
 
 /** What the sweep does about one member of a timetable. */
 interface Reminder {
@@ -37,11 +40,9 @@ export async function wakeAtDeadlines(rt: Runtime): Promise<void> {
     const runs = ahead
       .slice(from, from + PAGE)
       .map(({ member, at }) => ({ ...parseDueMember(member), at, dedupeId: `${member}:${at}` }));
-    const { lists } = await rt.store.read({
-      lists: runs.map(({ runId }) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
-    });
-    // A run that has yet to start has no deadline, and this wake would take it past its throttle.
-    const begun = runs.filter((_, index) => lists[index]?.length !== 1);
+    const journals = await readLengths(rt.store, idsOf(runs));
+    // A run that has yet to start has no deadline.
+    const begun = runs.filter((_, index) => journals[index]?.length !== 1);
     await rt.signal(begun.map((run): Signal => ({ kind: "run", ...run })));
   }
 }
@@ -76,13 +77,10 @@ async function sweepTimetable(
  */
 async function remindRuns(rt: Runtime, members: string[]): Promise<Reminder[]> {
   const runs = members.map(parseDueMember);
-  const { values, lists } = await rt.store.read({
-    values: runs.map(({ runId }) => keys.rewakes(runId)),
-    lists: runs.map(({ runId }) => ({ key: keys.journal(runId), from: 0, limit: 0 })),
-  });
+  const journals = await readLengths(rt.store, idsOf(runs), keys.rewakes);
   return runs.map((run, index) => {
-    const length = lists[index]?.length ?? 0;
-    const [lengthThen, timesThen = 0] = (values[index] ?? "").split(" ").map(Number);
+    const { length = 0, value } = journals[index] ?? {};
+    const [lengthThen, timesThen = 0] = (value ?? "").split(" ").map(Number);
     const times = lengthThen === length ? timesThen : 0;
     const first = length === 1;
     const dedupeId =

@@ -33,7 +33,7 @@ function flowControl(stack, services) {
       expect(paid().sort().join("")).toBe("abcdefother");
     });
 
-    test("a throttle queues starts, and an approval does not queue behind them", async () => {
+    test("a throttle queues starts, even with a message, and an approval does not queue behind them", async () => {
       const { app, paid } = await payerOn(stack, services);
       const waiting = await app.start("throttled", [pay("approved", 80)]);
       const approval = await app.approvalOf(waiting);
@@ -42,6 +42,7 @@ function flowControl(stack, services) {
         "throttled",
         Array.from({ length: 30 }, (_, n) => [pay(`burst ${n}`)]),
       );
+      await app.api(`/runs/${burst.at(-1)}/messages`, { text: "Hurry." });
       await app.approve(approval, "lead");
       await app.ended(waiting);
       await until(() => paid().length >= 3);
