@@ -98,6 +98,7 @@ function applyToRun(state: RunState, entry: Exclude<Entry, OutsideEntry>): void 
     case "step.held":
     case "step.listening":
     case "step.heard":
+    case "step.weighed":
     case "step.called_off":
     case "workflow.revised":
     case "workflow.returned":

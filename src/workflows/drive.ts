@@ -13,6 +13,7 @@ import { flowOf, inLane, type Round } from "./round.ts";
 import { Slots } from "./slots.ts";
 import type { StepCall } from "./state.ts";
 import { UnderWay } from "./under-way.ts";
+import { giveBackUnused } from "./unused.ts";
 
 /** While calls are under way, how often the journal is looked at for decisions and other arrivals. */
 const LOOK_EVERY_MS = 2 * SECOND;
@@ -59,6 +60,7 @@ async function takeRound(
   if (program && "to" in program) return program;
   const round: Round = { turn, flow, program, slots, ready: [], held: [], idle: new Map(), stuck: new Set() };
   const open = agenda.stepsFor(round);
+  if (await giveBackUnused(round, code, open)) return undefined;
   // An event can reach a wait only once the wait is stored.
   const isNewWait = ({ step }: Call): boolean => step?.mailbox !== undefined && !step.listening;
   if (lease.unsaved > 0 && open.some(isNewWait) && (await lease.commit()) !== "applied") return undefined;

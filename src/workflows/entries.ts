@@ -33,6 +33,8 @@ export const workflowEntries = [
   /** The call needs approval, and will be put to people along with the other items' calls. */
   entry("step.held", { call: z.string() }),
   entry("step.listening", { call: z.string() }),
+  /** Whether the code had a use for a wait's payload, where that was in doubt. If not, it was given back. */
+  entry("step.weighed", { call: z.string(), used: z.boolean() }),
   /** The step's child has been told to stop. */
   entry("step.called_off", { call: z.string(), how: z.enum(["gently", "firmly"]) }),
   /** The run goes on with other code, which takes the same steps so far. */
@@ -44,4 +46,10 @@ export const workflowEntries = [
 ] as const;
 
 /** An arrival: what a wait was for, as JSON. */
-export const stepHeard = entry("step.heard", { call: z.string(), json: z.string(), marks });
+export const stepHeard = entry("step.heard", {
+  call: z.string(),
+  json: z.string(),
+  marks,
+  /** One payload can go to several waits at once. */
+  delivery: z.object({ id: z.string(), waits: z.number() }).optional(),
+});

@@ -11,7 +11,10 @@ export function applyToFlow(state: RunState, flow: Flow, entry: Entry): void {
   else if (entry.type === "workflow.revised") flow.code = entry.code;
   else if (entry.type === "workflow.returned") flow.returned = true;
   else if (entry.type === "workflow.failing") flow.failing = entry.reason;
-  else if (entry.type === "worker.lost")
+  else if (entry.type === "step.weighed") {
+    const wait = flow.steps.get(entry.call);
+    if (wait) wait.step.used = entry.used;
+  } else if (entry.type === "worker.lost")
     for (const { step } of flow.steps.values()) step.runningSince = undefined;
   else if ("call" in entry && entry.call && state.calls.has(entry.call)) {
     const call = flow.steps.get(entry.call);
@@ -23,7 +26,8 @@ function addStep(state: RunState, flow: Flow, entry: EntryOf<"step.started">): v
   const { call: id, kind, name } = entry;
   const within = entry.within === undefined ? undefined : flow.steps.get(entry.within);
   const lane = kind === "item" ? newLane() : (within?.step.lane ?? flow.root);
-  const step: Step = Object.assign({ lane, items: [], open: 0 }, entry, { within });
+  const position = within?.step.items.length ?? 0;
+  const step: Step = Object.assign({ lane, items: [], open: 0, position }, entry, { within });
   const call = Object.assign(newCall(id, { id, name, arguments: entry.arguments ?? "" }), { step });
   flow.steps.set(id, call);
   flow.log.push(entry);
@@ -57,7 +61,7 @@ function applyToStep(state: RunState, flow: Flow, call: StepCall, entry: Entry):
       step.calledOff = entry.how;
       return;
     case "step.heard":
-      step.heard = entry.json;
+      step.heard = entry;
       applyChanges(state, entry);
       return;
     case "call.finished":

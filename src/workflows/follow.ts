@@ -47,7 +47,7 @@ export async function followJournal(turn: Turn, code: Code): Promise<Program | M
   return program;
 }
 
-async function startProgram(
+export async function startProgram(
   { rt, agent, context, state: { created } }: Turn,
   { run }: Code,
 ): Promise<Program> {

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { Redact } from "../boundaries/redact.ts";
 import { arrivalEffects } from "../run/arrivals.ts";
-import { type Marks, marks } from "../run/changes.ts";
+import { marks } from "../run/changes.ts";
 import { type Accepted, commitOnce, REMEMBER_MS } from "../run/create.ts";
-import { parseEntry } from "../run/entries.ts";
+import { type EntryOf, parseEntry } from "../run/entries.ts";
 import { fold } from "../run/fold.ts";
-import { patiently } from "../run/lease.ts";
+import { type Effects, patiently } from "../run/lease.ts";
 import { haveEnded } from "../run/load.ts";
 import { redactorFor, type Scope } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
@@ -30,6 +30,10 @@ const contents = z.object({
 type Contents = z.infer<typeof contents>;
 
 const letter = z.object({ json: z.string(), marks });
+type Letter = z.infer<typeof letter>;
+type Delivery = NonNullable<EntryOf<"step.heard">["delivery"]>;
+
+const givers = z.array(z.string());
 
 export const mailboxOf = (workflow: string, name: string, thread: string | undefined): string =>
   shortDigest([workflow, name, thread]);
@@ -46,6 +50,9 @@ async function open(rt: Runtime, mailbox: string): Promise<Contents & { unchange
   };
 }
 
+const without = (waiters: Contents["waiters"], runId: string, call: string): Contents["waiters"] =>
+  waiters.filter((each) => each.runId !== runId || each.call !== call);
+
 function leave(mailbox: string, { kept, waiters }: Contents): Change {
   const key = keys.mailbox(mailbox);
   if (kept.length + waiters.length === 0) return { op: "delete", key };
@@ -58,48 +65,91 @@ export async function post(
   rt: Runtime,
   agent: string,
   mailbox: string,
-  { once, ...sent }: { once: string[][]; json: string; marks: Marks },
+  { once, ...sent }: Letter & { once: string[][] },
 ): Promise<Accepted> {
   if (byteLength(sent.json) > MAX_EVENT_BYTES) {
     const fix = "Give the trigger a `payload` schema, which drops the fields that it does not name.";
     throw new Refusal("too_large", `A payload for a wait is over ${MAX_EVENT_BYTES / KB} KB. ${fix}`);
   }
   for (;;) {
-    const { kept, waiters, unchanged } = await open(rt, mailbox);
-    const ended = await haveEnded(
-      rt,
-      waiters.map(({ runId }) => runId),
-    );
-    const waiting = waiters.filter((_, index) => !ended[index]);
-    const arrivals = await Promise.all(
-      waiting.map(async ({ runId, call }) => {
-        const json = (await redactorOf(rt, agent, runId))(sent.json);
-        return arrivalEffects(rt, { runId, agent }, { type: "step.heard", call, ...sent, json });
-      }),
-    );
-    const changes = arrivals.flatMap((each) => each.changes);
-    if (waiting.length === 0) {
-      if (kept.length >= MAX_KEPT)
-        throw new Refusal(
-          "unavailable",
-          `${MAX_KEPT} such events are kept already, and no run has taken them.`,
-        );
-      const id = crypto.randomUUID();
-      kept.push({ id, at: rt.now() });
-      changes.push({ op: "set", key: keys.letter(id), value: JSON.stringify(sent), ttlMs: REMEMBER_MS });
-    }
-    const accepted = await commitOnce(
-      rt,
-      { once },
-      waiting[0] ? { outcome: "joined", id: waiting[0].runId } : { outcome: "kept", id: "" },
-      [unchanged, ...waiting.map(({ runId }): Check => ({ is: "absent", key: keys.closed(runId) }))],
-      {
-        changes: [...changes, leave(mailbox, { kept, waiters: [] })],
-        signals: arrivals.flatMap((each) => each.signals),
-      },
-    );
+    const { taker, ahead, checks, ...effects } = await deliver(rt, agent, mailbox, sent, "last");
+    if (!taker && ahead >= MAX_KEPT)
+      throw new Refusal(
+        "unavailable",
+        `${MAX_KEPT} such events are kept already, and no run has taken them.`,
+      );
+    const outcome: Accepted = taker ? { outcome: "joined", id: taker } : { outcome: "kept", id: "" };
+    const accepted = await commitOnce(rt, { once }, outcome, checks, effects);
     if (accepted) return accepted;
   }
+}
+
+/** Posts a payload again, once every wait that got it has given it back. Safe to repeat. */
+export function giveBack(
+  { rt, runId, agent }: Scope,
+  calls: string[],
+  mailbox: string,
+  { json, marks }: Letter,
+  delivery: Delivery,
+): Promise<void> {
+  const key = keys.once(["given back", delivery.id]);
+  return patiently(rt, async () => {
+    for (;;) {
+      const [value] = (await rt.store.read({ values: [key] })).values;
+      const before = givers.parse(JSON.parse(value ?? "[]"));
+      const all = [...new Set([...before, ...calls.map((call) => `${runId}:${call}`)])];
+      if (all.length === before.length) return;
+      const isLast = all.length === delivery.waits;
+      const posted = isLast ? await deliver(rt, agent.name, mailbox, { json, marks }, "first") : undefined;
+      const commit = newCommit(
+        [
+          { op: "set", key, value: JSON.stringify(all), ttlMs: isLast ? REMEMBER_MS : WAITERS_LAST_MS },
+          ...(posted?.changes ?? []),
+        ],
+        [value ? { is: "equal", key, value } : { is: "absent", key }, ...(posted?.checks ?? [])],
+      );
+      if ((await rt.store.commit(commit)) !== "applied") continue;
+      if (posted?.signals.length) await rt.signal(posted.signals);
+      return;
+    }
+  });
+}
+
+/** What a commit must do for a payload to reach the open waits, or else be kept. `ahead` is how many are kept already. */
+async function deliver(
+  rt: Runtime,
+  agent: string,
+  mailbox: string,
+  sent: Letter,
+  place: "first" | "last",
+): Promise<Effects & { checks: Check[]; taker?: string; ahead: number }> {
+  const { kept, waiters, unchanged } = await open(rt, mailbox);
+  const ended = await haveEnded(
+    rt,
+    waiters.map(({ runId }) => runId),
+  );
+  const waiting = waiters.filter((_, index) => !ended[index]);
+  const id = crypto.randomUUID();
+  const delivery = { id, waits: waiting.length };
+  const arrivals = await Promise.all(
+    waiting.map(async ({ runId, call }) => {
+      const json = (await redactorOf(rt, agent, runId))(sent.json);
+      return arrivalEffects(rt, { runId, agent }, { type: "step.heard", call, ...sent, json, delivery });
+    }),
+  );
+  const changes = arrivals.flatMap((each) => each.changes);
+  const ahead = kept.length;
+  if (waiting.length === 0) {
+    kept.splice(place === "first" ? 0 : ahead, 0, { id, at: rt.now() });
+    changes.push({ op: "set", key: keys.letter(id), value: JSON.stringify(sent), ttlMs: REMEMBER_MS });
+  }
+  return {
+    changes: [...changes, leave(mailbox, { kept, waiters: [] })],
+    signals: arrivals.flatMap((each) => each.signals),
+    checks: [unchanged, ...waiting.map(({ runId }): Check => ({ is: "absent", key: keys.closed(runId) }))],
+    taker: waiting[0]?.runId,
+    ahead,
+  };
 }
 
 /** For the secrets that are looked up by a run's context, which its first entry has. */
@@ -127,12 +177,21 @@ export function listen(
       const [text, ...over] = (await rt.store.read({ values: [key, ...guards] })).values;
       if (over.some(Boolean)) return;
 
+      // A run that was continued may still be listed from before its end.
+      const others = without(waiters, runId, call);
       const changes = [
-        leave(mailbox, { kept: rest, waiters: first ? waiters : [...waiters, { runId, call }] }),
+        leave(mailbox, { kept: rest, waiters: first ? others : [...others, { runId, call }] }),
       ];
-      if (text) {
+      if (first && text) {
         const sent = letter.parse(JSON.parse(text));
-        const heard = { type: "step.heard", call, ...sent, json: secrets.redact(sent.json) } as const;
+        const delivery = { id: first.id, waits: 1 };
+        const heard = {
+          type: "step.heard",
+          call,
+          ...sent,
+          json: secrets.redact(sent.json),
+          delivery,
+        } as const;
         changes.push(...arrivalEffects(rt, { runId, agent: agent.name }, heard).changes, {
           op: "delete",
           key,
@@ -151,7 +210,7 @@ export function stopListening({ rt, runId }: Scope, call: string, mailbox: strin
   return patiently(rt, async () => {
     for (;;) {
       const { kept, waiters, unchanged } = await open(rt, mailbox);
-      const others = waiters.filter((each) => each.runId !== runId || each.call !== call);
+      const others = without(waiters, runId, call);
       if (others.length === waiters.length) return;
       const commit = newCommit([leave(mailbox, { kept, waiters: others })], [unchanged]);
       if ((await rt.store.commit(commit)) === "applied") return;

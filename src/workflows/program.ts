@@ -22,10 +22,11 @@ export class Program implements Strands {
   readonly strands = new Map<string, Strand>();
   /** The strands that have asked for steps which the journal does not have. */
   readonly asking = new Set<Strand>();
+  /** Waits whose payload came after other results and moved nothing, as after a lost race. */
+  readonly doubtful = new Set<string>();
   readonly #blobs: Blobs;
   readonly #astray = new Set<Strand>();
   readonly #itemEnds = new Map<string, ItemEnd[]>();
-  readonly #positions = new Map<string, number>();
   #onStir: (() => void) | undefined;
   #read = 0;
 
@@ -48,7 +49,7 @@ export class Program implements Strands {
   }
 
   /** Resolves to a sentence if the code does not take the steps that the journal has. */
-  async catchUp(flow: Flow): Promise<string | undefined> {
+  async catchUp(flow: Pick<Flow, "log" | "steps">): Promise<string | undefined> {
     for (let entry = flow.log[this.#read]; entry; entry = flow.log[this.#read]) {
       const call = flow.steps.get(entry.call);
       if (!call) throw new Error(`The journal has no step ${entry.call}.`);
@@ -89,12 +90,12 @@ export class Program implements Strands {
 
   async #beginItem({ id, step }: StepCall): Promise<void> {
     const fan = step.within?.id ?? "";
-    const index = (this.#itemEnds.get(fan)?.push(undefined) ?? 0) - 1;
-    this.#positions.set(id, index);
     if (step.taken) return;
     const strand = new Strand(this, id);
     this.strands.set(id, strand);
-    await this.#resume(strand, () => strand.begin(() => this.requests.get(fan)?.items?.begin(index, strand)));
+    await this.#resume(strand, () =>
+      strand.begin(() => this.requests.get(fan)?.items?.begin(step.position, strand)),
+    );
   }
 
   async #answer(call: StepCall, { outcome, result }: EntryOf<"call.finished">): Promise<void> {
@@ -103,7 +104,7 @@ export class Program implements Strands {
       outcome === "done" ? await this.#valueOf(call, await wholeText(this.#blobs, result)) : undefined;
     if (step.kind === "item") {
       const ends = this.#itemEnds.get(step.within?.id ?? "") ?? [];
-      ends[this.#positions.get(id) ?? 0] = { outcome, value, reason: result.text };
+      ends[step.position] = { outcome, value, reason: result.text };
       this.#forget(id);
       return;
     }
@@ -112,18 +113,25 @@ export class Program implements Strands {
     const isDropped = outcome === "skipped" && lineOf(call).some((each) => this.#isUnwanted(each));
     this.requests.delete(id);
     this.#itemEnds.delete(id);
-    if (!request || request.strand.outcome || isDropped) return;
-    // Code that went on after an unknown write could make it again, and after a limit could loop for ever.
-    if (outcome === "unknown" || outcome === "over_budget") {
-      request.strand.halted = true;
+    if (!request || isDropped) return;
+    const { strand } = request;
+    if (strand.outcome) {
+      if (step.heard) this.doubtful.add(id);
       return;
     }
-    await this.#resume(request.strand, () => {
-      request.strand.unanswered--;
+    // Code that went on after an unknown write could make it again, and after a limit could loop for ever.
+    if (outcome === "unknown" || outcome === "over_budget") {
+      strand.halted = true;
+      return;
+    }
+    const isLate = strand.answers++ > request.askedAfter;
+    const stillOpen = --strand.unanswered;
+    await this.#resume(strand, () => {
       if (value instanceof StepError) request.reject(value);
       else if (outcome === "done" || outcome === "proposed") request.resolve(value);
       else request.reject(new StepError(step.name, outcome, result.text));
     });
+    if (step.heard && isLate && !strand.outcome && strand.unanswered === stillOpen) this.doubtful.add(id);
   }
 
   #isUnwanted({ id }: StepCall): boolean {
@@ -149,7 +157,6 @@ export class Program implements Strands {
   #forget(item: string): void {
     const strand = this.strands.get(item);
     this.strands.delete(item);
-    this.#positions.delete(item);
     strand?.asked.clear();
     strand?.end({ value: undefined });
   }

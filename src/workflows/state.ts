@@ -34,10 +34,13 @@ export interface Step extends Omit<EntryOf<"step.started">, "within"> {
   /** A fan-out's items, and how many of the steps directly within it are unfinished. */
   items: StepCall[];
   open: number;
+  /** An item's place in its fan-out. */
+  position: number;
   runningSince?: number;
   held?: boolean;
   listening?: boolean;
-  heard?: string;
+  heard?: EntryOf<"step.heard">;
+  used?: EntryOf<"step.weighed">["used"];
   calledOff?: EntryOf<"step.called_off">["how"];
 }
 

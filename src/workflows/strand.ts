@@ -11,7 +11,12 @@ export interface Request
   items?: { keys: string[]; rememberMs?: number; begin(index: number, strand: Strand): unknown };
 }
 
-export type Pending = Request & Omit<PromiseWithResolvers<unknown>, "promise"> & { strand: Strand };
+export type Pending = Request &
+  Omit<PromiseWithResolvers<unknown>, "promise"> & {
+    strand: Strand;
+    /** The strand's `answers` when it asked. */
+    askedAfter: number;
+  };
 
 /** What the strands of one program share. */
 export interface Strands {
@@ -33,6 +38,8 @@ export class Strand {
   /** The names of its function steps. */
   readonly names = new Set<string>();
   unanswered = 0;
+  /** How many results it has been given. */
+  answers = 0;
   /** Whether a step of its own has an unknown outcome, or was over a limit. */
   halted = false;
   outcome?: { value: unknown } | { error: unknown };
@@ -67,7 +74,7 @@ export class Strand {
     // Such a step would not be asked for again, or not at the same point, when the run resumes.
     if (this.#all.current !== this && this.unanswered > 0)
       throw new Error(`The step "${request.name}" ${FROM_ELSEWHERE}`);
-    this.asked.add({ ...request, ...answer, strand: this });
+    this.asked.add({ ...request, ...answer, strand: this, askedAfter: this.answers });
     this.unanswered++;
     this.#all.stirred(this);
     return promise;

@@ -11,7 +11,7 @@ export async function advanceWait(round: Round, call: StepCall): Promise<void> {
   const { turn } = round;
   const { name, until = 0, mailbox, listening, heard } = call.step;
   const abandoned = isAbandoned(round, call);
-  if (heard !== undefined) turn.lease.record(finishedEntry(call, "done", await keepValue(turn, heard)));
+  if (heard) turn.lease.record(finishedEntry(call, "done", await keepValue(turn, heard.json)));
   else if (mailbox && !listening && !abandoned) {
     await listen(turn, call.id, mailbox);
     turn.lease.record({ type: "step.listening", call: call.id });

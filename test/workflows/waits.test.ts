@@ -1,7 +1,7 @@
 import { event, webhook } from "belay-agents";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { eventually } from "../support/apps.ts";
+import { eventually, spyTool } from "../support/apps.ts";
 import { job, range } from "./setup.ts";
 
 const secret = `whsec_${Buffer.from("a secret of the test's own").toString("base64")}`;
@@ -110,4 +110,102 @@ test("a secret of the run's own does not reach its journal in a payload, early o
   await echo();
   expect((await app.ended(id)).output).toEqual([{ text: "[secret]" }, { text: "[secret]" }]);
   expect(JSON.stringify(await app.trace(id))).not.toContain("the-customers-token");
+});
+
+describe("a wait that has lost a race", () => {
+  const remind = spyTool("remind");
+  const racing = (run) => job({ waitsFor: { paid }, tools: [remind], run });
+  const payment = async (step) => (await step.waitFor("paid", { thread: 1 }))?.usd;
+  const lose = (step) => Promise.race([payment(step), step.sleep("a moment", "1ms")]);
+  const pay = (app, usd) => deliver(app, { invoice: 1, usd });
+  /** Pays while the run waits for its approval, and then lets it go on. */
+  async function payMeanwhile(app, ...amounts) {
+    const { id } = await app.go();
+    for (const usd of amounts) await pay(app, usd);
+    await app.answer("approve");
+    return id;
+  }
+
+  test("leaves its payload to the code's next wait, ahead of later ones", async () => {
+    const app = await racing(async (_, step) => {
+      await lose(step);
+      await lose(step);
+      await step.tool(remind, {});
+      return [await payment(step), await payment(step), await lose(step)];
+    });
+    expect((await app.ended(await payMeanwhile(app, 5, 6))).output).toEqual([500, 600, null]);
+  });
+
+  test("leaves it to a wait in an item", async () => {
+    const app = await racing(async (_, step) => {
+      await lose(step);
+      await step.tool(remind, {});
+      return step.each("all", [1], {}, (_, step) => payment(step));
+    });
+    expect((await app.ended(await payMeanwhile(app, 5))).output).toMatchObject([{ value: 500 }]);
+  });
+
+  test("in several items leaves it, once, when the last of them has ended", async () => {
+    const app = await racing(async (_, step) => {
+      await step.each("all", range(3), {}, (n, step) => lose(step).then(() => step.tool(remind, { n })));
+      return [await payment(step), await lose(step)];
+    });
+    expect((await app.ended(await payMeanwhile(app, 5))).output).toEqual([500, null]);
+  });
+
+  test("leaves it to another run once its own code has returned", async () => {
+    const app = await racing(async (isLast, step) => {
+      if (isLast === true) return payment(step);
+      await lose(step);
+      await step.tool(remind, {});
+    });
+    await app.ended(await payMeanwhile(app, 5));
+    expect([(await app.go(true)).output, (await app.go(true)).status]).toEqual([500, "waiting"]);
+  });
+
+  test("to another wait keeps no payload that came early", async () => {
+    const app = await racing((threads, step) =>
+      Promise.race(threads.map((thread) => step.waitFor("paid", { thread }))),
+    );
+    for (const invoice of [1, 2]) await deliver(app, { invoice, usd: 1 });
+    expect([(await app.go([1, 2])).output.invoice, (await app.go([1, 2])).output?.invoice]).toEqual([1, 2]);
+  });
+
+  test.each([
+    ["awaits it after all", (late, step) => step.tool(remind, {}).then(() => late)],
+    [
+      "needs it along with other steps",
+      async (late, step) => (await Promise.all([late, step.tool(remind, {})]))[0],
+    ],
+    [
+      "only notes what it gave",
+      async (late, step) => {
+        let noted;
+        late.then((usd) => {
+          noted = usd;
+        });
+        await step.tool(remind, {});
+        return noted;
+      },
+    ],
+  ])("keeps its payload if the code %s", async (_, read) => {
+    const app = await racing(async (isLast, step) => {
+      if (isLast === true) return payment(step);
+      const late = payment(step);
+      await Promise.race([late, step.sleep("a moment", "1ms")]);
+      return read(late, step);
+    });
+    expect((await app.ended(await payMeanwhile(app, 5))).output).toBe(500);
+    expect((await app.go(true)).status).toBe("waiting");
+  });
+
+  test("does not pass on a payload that another wait has used", async () => {
+    const app = await racing(async (_, step) => {
+      await lose(step);
+      return [await payment(step), await lose(step)];
+    });
+    const { id } = await app.go();
+    await pay(app, 5);
+    expect((await app.ended(id)).output).toEqual([500, null]);
+  });
 });
