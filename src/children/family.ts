@@ -15,6 +15,7 @@ import type { Runtime } from "../runtime.ts";
 import { DAY } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
 import { shorten } from "../util/text.ts";
+import type { StepCall } from "../workflows/state.ts";
 
 const MAX_ANSWER_CHARS = 30_000;
 
@@ -95,11 +96,29 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     reason,
     emptied,
     used,
+    chargedNanos: used.nanos === null ? chargedNanosOf(state) : undefined,
+    isOnlyOnce: isOnlyOnce(state) || undefined,
     effort: effortOf(state),
     report: { done, uncertain, proposed, needsYou },
     changes: { marks: state.marks, files },
     began: hashesAtStart(state, files),
   });
+}
+
+/** What a run has taken from shared budgets. A coding agent that reports no cost is charged its reservation. */
+export function chargedNanosOf({ outside, children, used }: RunState): number {
+  if (outside) return outside.reportedNanos + outside.keptNanos;
+  return (
+    used.nanos ??
+    children.reduce((sum, { ended }) => sum + (ended?.chargedNanos ?? ended?.used.nanos ?? 0), 0)
+  );
+}
+
+function isOnlyOnce({ flow, children }: RunState): boolean {
+  const usesUp = ({ step, finished }: StepCall): boolean =>
+    (step.heard !== undefined && step.used !== false) ||
+    (step.claim !== undefined && finished?.outcome === "done");
+  return [...(flow?.steps.values() ?? [])].some(usesUp) || children.some(({ ended }) => ended?.isOnlyOnce);
 }
 
 function changedFiles({ created, files }: RunState): Changes["files"] {

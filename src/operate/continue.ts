@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { chargedNanosOf } from "../children/family.ts";
 import { options } from "../definitions/check.ts";
 import { reportOf } from "../records/report.ts";
 import { loadWholeState } from "../records/trace.ts";
@@ -112,12 +113,12 @@ async function takeThread(
 }
 
 /** What a workflow's children have spent is dropped from the store when its run is sealed. */
-function refillPurse({ flow, created: { runId }, children }: RunState): Change[] {
-  const amount = children.reduce((sum, { ended }) => sum + (ended?.used.nanos ?? 0), 0);
-  return flow
+function refillPurse(state: RunState): Change[] {
+  const amount = chargedNanosOf(state);
+  return state.flow
     ? [keys.purseHeld, keys.purseSpent].map((key) => ({
         op: "add",
-        key: key(runId),
+        key: key(state.created.runId),
         amount,
         ttlMs: 3650 * DAY,
       }))

@@ -123,8 +123,8 @@ const ending = z.object({
   lacking: z.string().optional(),
   /** The limit that stopped it. */
   limit: runLimits.keyof().optional(),
-  /** The workflow run whose money ran out, and its limit at the time. With `final`, this run can't be begun again. */
-  emptied: z.object({ runId: z.string(), usd: z.number(), final: z.boolean().optional() }).optional(),
+  /** The workflow run whose money ran out, and its limit at the time. */
+  emptied: z.object({ runId: z.string(), usd: z.number() }).optional(),
 });
 export type Ending = z.infer<typeof ending>;
 
@@ -153,6 +153,10 @@ const arrival = z.discriminatedUnion("type", [
     runId: z.string(),
     ...ending.shape,
     used,
+    /** What it took from shared budgets, where its cost is unknown. */
+    chargedNanos: z.number().optional(),
+    /** Whether it, or a run below it, has used up what a fresh run would not get: an event, or an item's key. */
+    isOnlyOnce: z.boolean().optional(),
     effort,
     report: actions.extend({ needsYou: z.array(need) }),
     changes,

@@ -42,7 +42,7 @@ export async function advanceChild(round: Round, call: StepCall, shares: number)
   const { turn } = round;
   const ended = call.child?.ended;
   // A child that only ran out of the shared money can start afresh, if there is more.
-  const mayRestart = ended?.emptied?.runId === turn.runId && !ended.emptied.final && !mayHaveWritten(call);
+  const mayRestart = ended?.emptied?.runId === turn.runId && !ended.isOnlyOnce && !mayHaveWritten(call);
   const emptied = mayRestart ? ended.emptied : undefined;
   if (ended && !emptied) await endStep(round, call, ended);
   else if (isAbandoned(round, call))

@@ -4,7 +4,6 @@ import type { Ending } from "../run/entries.ts";
 import { fail, type Move, type Turn } from "../run/turn.ts";
 import { byteLength, describeError, MB } from "../util/text.ts";
 import type { Round } from "./round.ts";
-import type { StepCall } from "./state.ts";
 import { fromJsonText, toJsonText } from "./values.ts";
 
 const MAX_OUTPUT_BYTES = MB;
@@ -21,8 +20,7 @@ export async function conclude({ turn, flow, program }: Round): Promise<Move> {
   const overBudget = [...flow.steps.values()].filter(({ finished }) => finished?.outcome === "over_budget");
   const halt = flow.root.haltedBy ?? overBudget.find(({ child }) => child?.ended?.emptied);
   if (halt) {
-    const purse = halt.child?.ended?.emptied;
-    const emptied = purse && { ...purse, final: [...flow.steps.values()].some(isOnlyOnce) };
+    const emptied = halt.child?.ended?.emptied;
     const { result, limit } = halt.finished ?? {};
     return { to: "end", ending: { status: "stopped", reason: result?.text, limit, emptied } };
   }
@@ -31,12 +29,6 @@ export async function conclude({ turn, flow, program }: Round): Promise<Move> {
   if ("error" in outcome) return fail(secrets.redact(describeError(outcome.error)));
   return judgeResult(turn, secrets.redact(toJsonText(outcome.value ?? null)));
 }
-
-/** Whether the step has used up what a fresh run would not get: an event, or an item's key. */
-const isOnlyOnce = ({ step, finished, child }: StepCall): boolean =>
-  step.heard !== undefined ||
-  (step.claim !== undefined && finished?.outcome === "done") ||
-  child?.ended?.emptied?.final === true;
 
 function judgeResult(turn: Turn, json: string): Promise<Move> | Move {
   if (byteLength(json) > MAX_OUTPUT_BYTES)

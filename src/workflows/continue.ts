@@ -1,4 +1,5 @@
 import { NOT_AWAITED } from "../calls/finish.ts";
+import type { EntryOf } from "../run/entries.ts";
 import { newCall } from "../run/fold-calls.ts";
 import type { RunState } from "../run/state.ts";
 import type { Flow, StepCall } from "./state.ts";
@@ -9,10 +10,17 @@ function stepsToRetake({ log, steps }: Flow): StepCall[] {
   return log.flatMap((entry, index) => {
     const call = steps.get(entry.call);
     if (entry.type !== "call.finished" || !call || call.step.within) return [];
-    const { outcome, result } = entry;
-    const wasUnread = outcome === "unknown" || outcome === "over_budget" || result.text === NOT_AWAITED;
-    return wasUnread || (index > lastStart && outcome !== "done" && outcome !== "proposed") ? [call] : [];
+    const { outcome } = entry;
+    const hasTimedOut = call.step.kind === "wait" && !call.step.heard;
+    const hasHappened = (outcome === "done" && !hasTimedOut) || outcome === "proposed";
+    return !hasHappened && (index > lastStart || wasUnread(call, entry)) ? [call] : [];
   });
+}
+
+/** Whether the code was never given this result, since it had ended or was halted. */
+function wasUnread({ step }: StepCall, { outcome, result }: EntryOf<"call.finished">): boolean {
+  if (outcome === "unknown" || outcome === "over_budget" || step.calledOff) return true;
+  return outcome === "skipped" && (step.until !== undefined || result.text === NOT_AWAITED);
 }
 
 export function whyNotContinued(flow: Flow): string | undefined {
@@ -26,7 +34,11 @@ export function whyNotContinued(flow: Flow): string | undefined {
     )
   )
     return `Its code has gone on without some of its items. ${anew}`;
-  const wrote = stepsToRetake(flow).find(({ child }) => {
+  const retaken = stepsToRetake(flow);
+  const spent = retaken.find(({ child }) => child?.ended?.isOnlyOnce);
+  if (spent)
+    return `Its step "${spent.tool}" failed after taking an event or an item's key, which it would not get again.`;
+  const wrote = retaken.find(({ child }) => {
     const { done = [], uncertain = [] } = child?.ended?.report ?? {};
     return done.length + uncertain.length > 0;
   });
@@ -42,7 +54,8 @@ export function reopenSteps(state: RunState, flow: Flow): void {
   flow.failing = undefined;
   flow.root.haltedBy = undefined;
   for (const old of calls) {
-    if (old.finished?.outcome === "done") {
+    // A write that a person has confirmed.
+    if (old.write && old.finished?.outcome === "done") {
       flow.log.push(old.finished);
       continue;
     }

@@ -13,7 +13,8 @@ async function flow(script, options, run) {
     workflow({ name: "flow", ...options, run: (_, step) => run(step, coder, agent) }),
   ]);
   const id = await app.start("flow");
-  return { ...app, ...agent, ended: () => app.ended(id) };
+  const resume = () => app.api(`/v1/runs/${id}/continue`, {});
+  return { ...app, ...agent, id, resume, ended: () => app.ended(id) };
 }
 
 const threeTimes = async (step, coder) => {
@@ -26,10 +27,42 @@ test("what it reports counts against the workflow's budget", async () => {
   expect(app.logged("prompt")).toHaveLength(2);
 });
 
-test("if it reports nothing, the workflow's cost is unknown and its budget is used up all the same", async () => {
-  const app = await flow(() => {}, { budget: { usd: 2 } }, threeTimes);
+test("if it reports nothing, the workflow's cost is unknown and its budget is used up all the same, for good", async () => {
+  const app = await flow(() => {}, { budget: { usd: 1 } }, threeTimes);
   expect(await app.ended()).toMatchObject({ status: "stopped", usage: { usd: null } });
+  expect(app.logged("prompt")).toHaveLength(1);
+  await app.resume();
+  expect((await app.ended()).status).toBe("stopped");
   expect(app.logged("prompt")).toHaveLength(2);
+});
+
+test("a workflow that is continued runs only the agent's step that failed again, on the work so far", async () => {
+  const app = await flow(
+    async (a) => {
+      a.log("saw", a.shell("ls").trim().split("\n"));
+      if (a.session === 1) await a.ask("echo deploy");
+      await a.write(`${a.session}.txt`, "Text.");
+      return a.session === 2 ? "refusal" : "end_turn";
+    },
+    { budget: { usd: 5 } },
+    async (step, coder) => {
+      for (const name of ["one", "two"]) await step.agent(name, coder, "Go.");
+    },
+  );
+  await app.decide(await app.asked(), "approve");
+  expect((await app.ended()).status).toBe("failed");
+  await app.resume();
+  expect(await app.ended()).toMatchObject({ status: "succeeded", report: { done: [{}], needsYou: [] } });
+  expect(app.logged("answer")).toEqual(["allow_once"]);
+  expect(app.logged("saw").at(-1)).toEqual(["1.txt", "2.txt", "README.md"]);
+  expect(await app.file(app.id, "changes.patch")).toMatch(/1\.txt.*2\.txt.*3\.txt/s);
+});
+
+test("a workflow is not continued where the agent failed after an approved action", async () => {
+  const app = await flow((a) => a.ask("echo deploy").then(() => "refusal"), {}, threeTimes);
+  await app.decide(await app.asked(), "approve");
+  await app.ended();
+  expect((await (await app.resume()).json()).error.message).toContain("after a write");
 });
 
 test("once it is no longer needed it is ended, after what a person approved has finished", async () => {

@@ -54,6 +54,30 @@ describe("an agent's run", () => {
     expect(pay.inputs()).toEqual([{ n: 1 }, { n: 2 }]);
   });
 
+  test("that was compacted, before and after, keeps its note and makes no write again", async () => {
+    const pay = writing("pay");
+    const read = spyTool("read", { effect: "read", run: ({ n }) => `page ${n} ${"word ".repeat(800)}` });
+    let told;
+    const script = ({ turn, messages }) => {
+      told = messages.map(({ text }) => text).join("\n");
+      if (turn % 12 === 1) return calls(["pay", { memo: "rent ".repeat(400) }]);
+      return turn > 25 ? "Done." : calls(["read", { n: turn }]);
+    };
+    const model = scriptedModel(script, { contextWindow: 8000 });
+    const app = await operated(scripted([], { model, tools: [pay, read], budget: { turns: 12 } }));
+    const { id } = await app.go();
+    const again = await resume(app, id, { note: "Use the new ledger." });
+    const run = await resume(app, id);
+    expect([again.status, run.status, run.report.done.length]).toEqual(["stopped", "succeeded", 1]);
+    expect(pay.spy).toHaveBeenCalledTimes(1);
+    expect(told).toContain("Use the new ledger.");
+
+    const trace = await app.trace(id);
+    expect(trace.map(({ type }) => type).join()).toMatch(/compacted.*continued.*compacted.*continued/);
+    const pages = trace.filter(({ type, tool }) => type === "call.finished" && tool === "read");
+    expect(pages.map(({ result }) => result.text.length > 4000)).toEqual(Array(22).fill(true));
+  });
+
   test("can't have a subagent make a write that is done again", async () => {
     const pay = writing("pay");
     const parent = [

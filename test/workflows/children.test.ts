@@ -117,19 +117,35 @@ describe("the items' money", () => {
     });
   });
 
-  test("is not asked for where starting afresh would lose an event", async () => {
+  const hearing = (step) => step.waitFor("paid");
+  const listener = workflow({
+    name: "listener",
+    waitsFor: { paid: event("paid") },
+    run: (_, step) => hearing(step),
+  });
+  const keyed = workflow({
+    name: "keyed",
+    run: (_, step) => step.each("all", [1], { key: String }, () => 1),
+  });
+
+  test.each([
+    ["an event", hearing],
+    ["an event of an item", (step) => step.each("all", [1], {}, (_, step) => hearing(step))],
+    ["an event of a grandchild", (step) => step.agent("listen", listener, {})],
+    ["a grandchild's item with a key", (step) => step.agent("list", keyed, {})],
+  ])("is not asked for where starting afresh would lose %s", async (_, first) => {
     const sub = workflow({
       name: "sub",
       model,
       budget: { perStep: { outputTokens: 100 } },
       waitsFor: { paid: event("paid") },
       async run(_, step) {
-        await step.waitFor("paid");
+        await first(step);
         for (const input of range(2)) await step.model("draft", { instructions: "", input });
       },
     });
     const app = await job({
-      agents: [sub],
+      agents: [sub, listener, keyed],
       budget: { usd: 0.01, ask: true },
       run: (_, step) => step.agent("sub", sub, {}),
     });
