@@ -28,7 +28,9 @@ export async function advanceSteps(
     if (call.finished) slots.hold(call);
     else if (kind === "item") {
       if (within === 0) await advanceItem(round, call);
-      if (within === 0 && !call.finished) slots.hold(call);
+      if (within > 0 || call.finished) continue;
+      if (round.program?.awaitsLoan(call.id)) round.borrowing.push(call);
+      else slots.hold(call);
     } else if (kind === "each") fans.push(call);
     else if (kind === "sleep" || kind === "wait") await advanceWait(round, call);
     else if (underWay.has(call.id)) slots.hold(call);

@@ -53,8 +53,8 @@ export class Agenda {
   }
 
   /** Sets aside the items that the round could do nothing for. */
-  setAside({ idle, slots, stuck, wait }: Round): void {
-    const aside = new Set<StepCall>();
+  setAside({ idle, borrowing, slots, stuck, wait }: Round): void {
+    const aside = new Set(borrowing);
     const byItem = Map.groupBy(idle.keys(), ({ step }) => step.within);
     for (const [item, calls] of [...byItem].reverse()) {
       const fan = item?.step.within;

@@ -3,7 +3,8 @@ import { declareCalls, LONG_STEP_MS } from "../calls/schedule.ts";
 import type { Call } from "../run/state.ts";
 import { LOOK, type Move, NEXT_STEP, RunEnds, type Turn } from "../run/turn.ts";
 import { releaseThread } from "../threads/thread.ts";
-import { SECOND } from "../util/duration.ts";
+import { DAY, SECOND } from "../util/duration.ts";
+import { backoff } from "../util/time.ts";
 import { advanceSteps } from "./advance.ts";
 import { Agenda } from "./agenda.ts";
 import { conclude } from "./conclude.ts";
@@ -58,7 +59,17 @@ async function takeRound(
   const program =
     state.cancelled || state.unwanted || flow.failing ? undefined : await followJournal(turn, code);
   if (program && "to" in program) return program;
-  const round: Round = { turn, flow, program, slots, ready: [], held: [], idle: new Map(), stuck: new Set() };
+  const round: Round = {
+    turn,
+    flow,
+    program,
+    slots,
+    ready: [],
+    held: [],
+    idle: new Map(),
+    borrowing: [],
+    stuck: new Set(),
+  };
   const open = agenda.stepsFor(round);
   if (await giveBackUnused(round, code, open)) return undefined;
   // An event can reach a wait only once the wait is stored.
@@ -103,7 +114,10 @@ function rest(round: Round): Move | Promise<Move> {
   const { thread, trigger } = turn.state.created;
   if (program?.root.outcome && !flow.returned && thread && trigger.kind === "cron")
     turn.lease.propose({ type: "workflow.returned" }, { changes: [releaseThread(turn.rt, thread, {})] });
-  return { to: "park", wait };
+  if (round.borrowing.length === 0) return { to: "park", wait };
+  // Such an item may only be slow at I/O of its own, whose end wakes nothing.
+  const until = turn.rt.now() + backoff(turn.state.parksInARow + 1, 10 * SECOND, DAY);
+  return { to: "park", wait: { ...wait, until: Math.min(until, wait.until) } };
 }
 
 /** A run that must end first settles what its other steps have begun. */

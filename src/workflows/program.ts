@@ -1,21 +1,24 @@
 import type { EntryOf } from "../run/entries.ts";
 import type { Blobs } from "../storage/blobs.ts";
-import { MINUTE } from "../util/duration.ts";
+import { MINUTE, SECOND } from "../util/duration.ts";
 import { withTimeout } from "../util/time.ts";
 import type { ItemEnd } from "./each.ts";
+import { Floor } from "./floor.ts";
 import { type Flow, lineOf, type StepCall } from "./state.ts";
 import { StepError } from "./step-error.ts";
 import { type Pending, Strand, type Strands } from "./strand.ts";
 import { fromJsonText, wholeText } from "./values.ts";
 
 const MAX_ASTRAY_MS = MINUTE;
+/** An item that is away for longer, while a step around it is open, is taken to await that step. */
+const MAX_IO_MS = SECOND;
 
 /**
  * A workflow's code, brought to where its journal stands. It is given the results one at a time and in the
  * journal's order, the first time as on any replay, so even a race between steps comes out the same.
  */
 export class Program implements Strands {
-  current?: Strand;
+  readonly floor = new Floor();
   readonly root = new Strand(this);
   /** Of the unfinished steps and items, by call. */
   readonly requests = new Map<string, Pending>();
@@ -24,6 +27,8 @@ export class Program implements Strands {
   readonly asking = new Set<Strand>();
   /** Waits whose payload came after other results and moved nothing, as after a lost race. */
   readonly doubtful = new Set<string>();
+  /** Whether the journal has ended an item that the code had not. */
+  hasFallenBehind = false;
   readonly #blobs: Blobs;
   readonly #astray = new Set<Strand>();
   readonly #itemEnds = new Map<string, ItemEnd[]>();
@@ -65,6 +70,10 @@ export class Program implements Strands {
     return item === undefined ? this.root : this.strands.get(item);
   }
 
+  awaitsLoan(item: string): boolean {
+    return this.floor.hasLoans && this.strands.get(item)?.isAstray === true;
+  }
+
   #match({ call, within, digest }: EntryOf<"step.started">): boolean {
     for (const request of this.strandOf(within)?.asked ?? []) {
       if (request.digest !== digest) continue;
@@ -91,7 +100,7 @@ export class Program implements Strands {
   async #beginItem({ id, step }: StepCall): Promise<void> {
     const fan = step.within?.id ?? "";
     if (step.taken) return;
-    const strand = new Strand(this, id);
+    const strand = new Strand(this, id, this.requests.get(fan)?.strand);
     this.strands.set(id, strand);
     await this.#resume(strand, () =>
       strand.begin(() => this.requests.get(fan)?.items?.begin(step.position, strand)),
@@ -105,6 +114,8 @@ export class Program implements Strands {
     if (step.kind === "item") {
       const ends = this.#itemEnds.get(step.within?.id ?? "") ?? [];
       ends[step.position] = { outcome, value, reason: result.text };
+      const strand = this.strands.get(id);
+      if (strand && !strand.outcome && !strand.halted && outcome !== "refused") this.hasFallenBehind = true;
       this.#forget(id);
       return;
     }
@@ -163,26 +174,50 @@ export class Program implements Strands {
 
   /** Lets a strand's code run until it waits for steps again, or has ended. */
   async #resume(strand: Strand, nudge: () => unknown): Promise<void> {
-    this.current = strand;
+    this.floor.give(strand);
     void nudge();
     this.stirred(strand);
     await allMicrotasks();
-    if (this.#astray.size > 0) await this.#awaitStrays();
-    this.current = undefined;
+    if (this.#strays.size > 0) await this.#awaitStrays();
+    this.floor.give(undefined);
+  }
+
+  /** While a step is lent, an item with none of its own is taken to wait for that. */
+  get #strays(): ReadonlySet<Strand> {
+    return this.floor.hasLoans ? new Set(this.root.isAstray ? [this.root] : []) : this.#astray;
   }
 
   async #awaitStrays(): Promise<void> {
     const back = Promise.withResolvers<void>();
     this.#onStir = () => {
-      if (this.#astray.size === 0) back.resolve();
+      if (this.#strays.size === 0) back.resolve();
     };
-    await withTimeout(MAX_ASTRAY_MS, () => back.promise).catch(() => {
-      const error = new Error(
-        "The code waited a minute for something that is not its own step. Put I/O in step.run, and await what items share before step.each.",
+    const areBack = (ms: number): Promise<boolean> =>
+      withTimeout(ms, () => back.promise).then(
+        () => true,
+        () => false,
       );
-      for (const strand of [...this.#astray]) strand.end({ error });
-    });
+    if (
+      !(await areBack(MAX_IO_MS)) &&
+      !this.#lendOuterSteps() &&
+      !(await areBack(MAX_ASTRAY_MS - MAX_IO_MS))
+    ) {
+      const error = new Error(
+        "The code waited a minute for something that is not a step. Put I/O in step.run, and take a step that items share before step.each.",
+      );
+      for (const strand of [...this.#strays]) strand.end({ error });
+    }
     await allMicrotasks();
+  }
+
+  /** Nothing shows what a promise of an async function rests on, so it is taken to be an open step around the item. */
+  #lendOuterSteps(): boolean {
+    const strays = [...this.#strays];
+    const outer = [...this.requests.values(), ...[...this.asking].flatMap(({ asked }) => [...asked])].filter(
+      ({ items, strand }) => !items && strays.some((stray) => stray.isWithin(strand)),
+    );
+    for (const { promise, strand } of outer) this.floor.lend(promise, strand);
+    return outer.length > 0;
   }
 }
 

@@ -20,6 +20,8 @@ export interface Round {
   held: StepCall[];
   /** Steps that nothing could be done for: they wait for something, or for a place. */
   idle: Map<StepCall, "waiting" | "queued">;
+  /** Items that have no step open, and wait for one that is not their own. */
+  borrowing: StepCall[];
   /** Items that wait for a person to find out whether a write happened. */
   stuck: Set<StepCall>;
 }

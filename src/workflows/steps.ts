@@ -128,23 +128,18 @@ export function stepsFor(setting: Setting, strand: Strand): AnySteps {
       return payload === undefined || !trigger.payload ? payload : trigger.payload.parseAsync(payload);
     },
   };
+  const watched =
+    (ask: (...given: never) => Promise<unknown>) =>
+    (...given: never): Promise<unknown> =>
+      strand.watch(ask(...given));
   return {
     runId: created.runId,
     context,
     trigger: created.trigger,
     startedAt: new Date(created.at),
-    ...(Object.fromEntries(Object.entries(verbs).map(([verb, ask]) => [verb, handled(ask)])) as Pick<
+    ...(Object.fromEntries(Object.entries(verbs).map(([verb, ask]) => [verb, watched(ask)])) as Pick<
       AnySteps,
       Verb
     >),
-  };
-}
-
-/** Code may await a step only after another, and a rejection that has no handler yet would end the process. */
-function handled(ask: (...given: never) => Promise<unknown>): (...given: never) => Promise<unknown> {
-  return (...given) => {
-    const promise = ask(...given);
-    promise.catch(() => {});
-    return promise;
   };
 }

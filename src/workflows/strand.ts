@@ -1,5 +1,6 @@
 import type { Tool } from "../definitions/tool.ts";
 import type { EntryOf } from "../run/entries.ts";
+import type { Floor } from "./floor.ts";
 
 /** A step that the code has asked for. */
 export interface Request
@@ -12,7 +13,7 @@ export interface Request
 }
 
 export type Pending = Request &
-  Omit<PromiseWithResolvers<unknown>, "promise"> & {
+  PromiseWithResolvers<unknown> & {
     strand: Strand;
     /** The strand's `answers` when it asked. */
     askedAfter: number;
@@ -20,8 +21,7 @@ export type Pending = Request &
 
 /** What the strands of one program share. */
 export interface Strands {
-  /** The one that was last given a result, for as long as that keeps code running. */
-  current?: Strand;
+  floor: Floor;
   /** Called whenever one has asked for a step or ended. */
   stirred(strand: Strand): void;
 }
@@ -44,15 +44,21 @@ export class Strand {
   halted = false;
   outcome?: { value: unknown } | { error: unknown };
   readonly #all: Strands;
+  readonly #outer: Strand | undefined;
 
-  constructor(all: Strands, id?: string) {
+  constructor(all: Strands, id?: string, outer?: Strand) {
     this.#all = all;
     this.id = id;
+    this.#outer = outer;
   }
 
-  /** Whether it waits for something that is not a step. */
+  /** Whether it waits for something that is not a step of its own. */
   get isAstray(): boolean {
     return !this.outcome && this.unanswered === 0;
+  }
+
+  isWithin(other: Strand): boolean {
+    return this.#outer !== undefined && (this.#outer === other || this.#outer.isWithin(other));
   }
 
   async begin(code: (strand: Strand) => unknown): Promise<void> {
@@ -68,15 +74,20 @@ export class Strand {
     this.#all.stirred(this);
   }
 
+  /** What its code gets for a step. */
+  watch(step: Promise<unknown>): Promise<unknown> {
+    return this.#all.floor.watch(this, step);
+  }
+
   ask(request: Request): Promise<unknown> {
-    const { promise, ...answer } = Promise.withResolvers<unknown>();
-    if (this.outcome) return promise;
+    const answer = Promise.withResolvers<unknown>();
+    if (this.outcome) return answer.promise;
     // Such a step would not be asked for again, or not at the same point, when the run resumes.
-    if (this.#all.current !== this && this.unanswered > 0)
+    if (!this.#all.floor.isHeldBy(this) && this.unanswered > 0)
       throw new Error(`The step "${request.name}" ${FROM_ELSEWHERE}`);
     this.asked.add({ ...request, ...answer, strand: this, askedAfter: this.answers });
     this.unanswered++;
     this.#all.stirred(this);
-    return promise;
+    return answer.promise;
   }
 }

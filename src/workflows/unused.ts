@@ -68,7 +68,8 @@ async function makesADifference(
     return entry.type === "step.started" || !(waits.includes(call.id) || call.step.used === false);
   });
   const replay = await startProgram(turn, code);
-  if (await patiently(turn.rt, () => replay.catchUp({ log: kept, steps }))) return true;
+  const mismatch = await patiently(turn.rt, () => replay.catchUp({ log: kept, steps }));
+  if (mismatch || replay.hasFallenBehind) return true;
   return standingOf(replay.strandOf(item?.id)) !== standingOf(program?.strandOf(item?.id));
 }
 

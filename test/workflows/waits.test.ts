@@ -115,8 +115,8 @@ test("a secret of the run's own does not reach its journal in a payload, early o
 describe("a wait that has lost a race", () => {
   const remind = spyTool("remind");
   const racing = (run) => job({ waitsFor: { paid }, tools: [remind], run });
-  const payment = async (step) => (await step.waitFor("paid", { thread: 1 }))?.usd;
-  const lose = (step) => Promise.race([payment(step), step.sleep("a moment", "1ms")]);
+  const payment = (step) => step.waitFor("paid", { thread: 1 }).then((paid) => paid?.usd);
+  const lose = (step) => Promise.race([(async () => await payment(step))(), step.sleep("a moment", "1ms")]);
   const pay = (app, usd) => deliver(app, { invoice: 1, usd });
   /** Pays while the run waits for its approval, and then lets it go on. */
   async function payMeanwhile(app, ...amounts) {
@@ -176,6 +176,16 @@ describe("a wait that has lost a race", () => {
     [
       "needs it along with other steps",
       async (late, step) => (await Promise.all([late, step.tool(remind, {})]))[0],
+    ],
+    [
+      "lets an item await it",
+      async (late, step) => {
+        const [[{ value }]] = await Promise.all([
+          step.each("all", [1], {}, () => late),
+          step.tool(remind, {}),
+        ]);
+        return value;
+      },
     ],
     [
       "only notes what it gave",
