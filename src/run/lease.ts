@@ -5,6 +5,7 @@ import { logPause } from "../telemetry/run-log.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
 import { describeError, MB } from "../util/text.ts";
 import { backoff, sleep } from "../util/time.ts";
+import { isAside } from "../workflows/aside.ts";
 import { dueAt, type RunRef } from "./due.ts";
 import { type Entry, isArrival, type NewEntry, parseEntry, stamp } from "./entries.ts";
 import { apply, fold } from "./fold.ts";
@@ -191,7 +192,8 @@ export class Lease {
     const result = await patiently(this.#rt, () => this.#rt.store.commit(commit));
     if (result !== "applied") {
       const arrivals = result === "conflict" ? await this.#readArrivals(unpaused.length > 0) : [];
-      if (this.state.flow && arrivals.length > 0 && arrivals.every((each) => isAside(each, this.#pending)))
+      const unsaved = this.#pending.map((each) => each.entry);
+      if (arrivals.length > 0 && arrivals.every((each) => isAside(this.state, each, unsaved)))
         return this.#absorb(arrivals, changes);
       this.dropProposals();
       return result;
@@ -207,7 +209,7 @@ export class Lease {
     return result;
   }
 
-  /** Spares a workflow with thousands of children or events from being folded anew for each. Only a park is dropped. */
+  /** Spares a workflow with thousands of children, events or decisions from being folded anew for each. Only a park is dropped. */
   async #absorb(arrivals: Entry[], changes: Change[]): Promise<CommitResult> {
     for (const arrival of arrivals) apply(this.state, arrival);
     this.added += arrivals.length;
@@ -254,13 +256,6 @@ export class Lease {
     }
   }
 }
-
-/** Whether it bears on no choice about another step, and means the same before or after any of their entries. */
-const isAside = (arrival: Entry, pending: Pending[]): boolean =>
-  (arrival.type === "step.heard" &&
-    !pending.some(({ entry }) => entry.type === "call.finished" && entry.call === arrival.call)) ||
-  arrival.type === "child.needs" ||
-  (arrival.type === "child.ended" && Object.keys(arrival.changes.files ?? {}).length === 0);
 
 /** Repeats a call to storage through a short outage. */
 export async function patiently<T>(rt: Runtime, call: () => Promise<T>): Promise<T> {

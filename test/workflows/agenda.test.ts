@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Lease } from "../../src/run/lease.ts";
 import { Agenda } from "../../src/workflows/agenda.ts";
 import { eventually, spyTool } from "../support/apps.ts";
 import { job, range, statuses } from "./setup.ts";
@@ -16,6 +17,25 @@ test("items that wait for a table, or for a place after it, are not looked at in
   expect(send.inputs().map(({ n }) => n)).toEqual(range(150));
   // Looking at all of them comes to about 900 for each item.
   expect(looks.mock.results.flatMap(({ value }) => value).length / 150).toBeLessThan(60);
+});
+
+test("decisions that come while other items work do not have the journal folded anew", async () => {
+  const refolds = vi.spyOn(Lease.prototype, "dropProposals");
+  onTestFinished(() => refolds.mockRestore());
+  const approveNext = async () => {
+    const [approval] = await app.approvals();
+    if (approval) await app.decide(approval, "approve");
+  };
+  const send = spyTool("send", { run: approveNext });
+  const app = await job({
+    tools: [send],
+    run: (_, step) => step.each("all", range(10), { together: false }, (n, step) => step.tool(send, { n })),
+  });
+  const { id } = await app.go();
+  await approveNext();
+  expect(statuses((await app.ended(id)).output)).toEqual(Array(10).fill("done"));
+  expect(send.inputs().map(({ n }) => n)).toEqual(range(10));
+  expect(refolds).not.toHaveBeenCalled();
 });
 
 test.for(["a decision", "its time"])(

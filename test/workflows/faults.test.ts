@@ -37,6 +37,12 @@ function jobs(usd) {
     budget: { perStep: { outputTokens: 100 } },
     model: model(({ input, turn }) => (turn === 1 ? calls(["note", { n: Number(input) }]) : { text: input })),
   });
+  async function payment(thread, step) {
+    const early = await Promise.race([step.waitFor("paid", { thread }), step.run("peek", () => {})]);
+    if (early) return early;
+    await step.run("remind", () => {});
+    return step.waitFor("paid", { thread });
+  }
   const job = workflow({
     name: "job",
     tools: [send],
@@ -44,10 +50,10 @@ function jobs(usd) {
     budget: { usd, perStep: { outputTokens: 100 } },
     waitsFor: { paid: event("paid", { thread: ({ n }) => n }) },
     run: (list, step) =>
-      step.each("all", list, { key: (n) => n, concurrency: 3 }, async (n, step) => {
+      step.each("all", list, { key: (n) => n, concurrency: 3, together: list[0] === 1 }, async (n, step) => {
         const [echo] = await Promise.all([
           AWAITED.includes(n)
-            ? step.waitFor("paid", { thread: n })
+            ? payment(n, step)
             : n % 3 === 0
               ? step.agent("help", helper, String(n))
               : step.model("echo", { instructions: "", input: n }),
