@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { agent, defineApp, type Model, type Tool, tool, webhook } from "../../src/index.ts";
+import { defineApp, type Model, type Tool, tool, webhook } from "../../src/index.ts";
 import { HOUR, SECOND } from "../../src/util/duration.ts";
-import type { Schedule } from "./schedule.ts";
+import { SHAPES } from "./shapes.ts";
+import type { World } from "./world.ts";
 
 export const AGENT = "clerk";
 export const HOOK = { name: "orders", secret: "whsec_c2ltdWxhdGlvbg==" };
@@ -49,11 +50,8 @@ export type ToolFunctions = Required<Pick<Tool, "run" | "recheck" | "reconcile">
 
 const hook = webhook({ ...HOOK, sender: "standard" });
 
-export function simulatedApp(
-  { usdPerDay, ...budget }: Schedule["budget"],
-  model: Model,
-  functionsOf: (tool: Tool) => ToolFunctions,
-) {
+export function simulatedApp(world: World, model: Model, functionsOf: (tool: Tool) => ToolFunctions) {
+  const { usdPerDay, ...budget } = world.schedule.budget;
   // Copied rather than defined again, which would take longer than most histories do.
   const tools = TOOLS.map((each) => {
     const { run, recheck, reconcile } = functionsOf(each);
@@ -67,15 +65,12 @@ export function simulatedApp(
   const perDay = usdPerDay === null ? undefined : { usd: usdPerDay };
   return defineApp({
     people: { ann: {}, bob: {}, cy: {}, [BYSTANDER]: {} },
-    agents: [
-      agent({
-        name: AGENT,
-        model,
-        instructions: "Handle the event.",
-        tools,
-        on: [hook],
-        budget: { ...budget, perDay, perStep: { time: "15s", outputTokens: 2048 } },
-      }),
-    ],
+    agents: SHAPES[world.schedule.shape](world, {
+      name: AGENT,
+      model,
+      tools,
+      on: [hook],
+      budget: { ...budget, perDay, perStep: { time: "15s", outputTokens: 2048 } },
+    }),
   });
 }

@@ -29,13 +29,41 @@ export function receiveNotice(world: World, engine: Engine, notice: Notice): voi
   if (notice.kind !== "approval") return;
   const { approval: seen, to } = notice;
   world.books.notices.add(`${seen.id} ${to}`);
-  const call = world.books.callFor(seen.input as Input);
+  if (seen.kind === "budget") {
+    grantMore(world, engine, seen, to);
+    return;
+  }
+  const [call] = callsIn(world, seen);
   for (const sent of decisionsFor(call.plan.answers.shift() ?? PROMPTLY, call, seen, world.now)) {
-    submit(world, engine, call, { by: to, seen, digest: seen.digest, ...sent });
+    const unticked = world.schedule.unticksSecondRows && !sent.decision ? seen.rows?.slice(1, 2) : undefined;
+    const except = unticked?.map(({ digest }) => digest);
+    submit(world, engine, { by: to, seen, digest: seen.digest, except, ...sent });
   }
 }
 
-type Sent = Pick<Decision, "at"> & Partial<Decision>;
+/** Twice for each limit, and then no more. */
+function grantMore(
+  world: World,
+  engine: Engine,
+  { id, runId, digest, input }: ApprovalView,
+  by: string,
+): void {
+  const { grants } = world.books;
+  const key = `${runId} ${Object(input).limit}`;
+  const ids = grants.get(key) ?? new Set<string>();
+  if (ids.size < 2) grants.set(key, ids.add(id));
+  world.reach(ids.has(id) ? "more of a budget is granted" : "more of a budget is denied");
+  engine.call(world.now + PROMPTLY.afterMs, (rt) =>
+    decide(rt, id, by, { decision: ids.has(id) ? "approve" : "deny", digest }).catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+    }),
+  );
+}
+
+const callsIn = ({ books }: World, { rows, input }: ApprovalView): ProposedCall[] =>
+  (rows ?? [{ input }]).map((row) => books.callFor(row.input as Input));
+
+type Sent = Pick<Decision, "at"> & Partial<Decision> & { except?: string[] };
 
 function decisionsFor(
   { act, afterMs, amount }: Answer,
@@ -51,7 +79,9 @@ function decisionsFor(
     case "denies":
       return [seen.kind === "action" ? { ...plain, decision: "deny" } : plain];
     case "edits":
-      return [seen.kind === "action" ? { ...plain, editedTo: { ...call.input, amount } } : plain];
+      return [
+        seen.kind === "action" && !seen.rows ? { ...plain, editedTo: { ...call.input, amount } } : plain,
+      ];
     case "ignores it":
       return [];
     case "answers twice":
@@ -71,26 +101,34 @@ function staleDigest({ decisions }: ProposedCall, { digest }: ApprovalView): str
   return decisions.find(({ seen }) => seen.digest !== digest)?.seen.digest ?? "0".repeat(digest.length);
 }
 
-function submit(
-  world: World,
-  engine: Engine,
-  call: ProposedCall,
-  given: Sent & Pick<Decision, "by" | "seen" | "digest">,
-): void {
+function submit(world: World, engine: Engine, given: Sent & Pick<Decision, "by" | "seen" | "digest">): void {
+  const { by, seen, digest, editedTo, except } = given;
   engine.call(given.at, async (rt) => {
-    const found = landings(call).length > 0 ? "happened" : "not_happened";
-    const decision = given.decision ?? (given.seen.kind === "action" ? "approve" : found);
-    const booked: Decision = { ...given, decision, at: world.now, reply: "unanswered" };
-    call.decisions.push(booked);
+    const calls = callsIn(world, seen);
+    const found = landings(calls[0]).length > 0 ? "happened" : "not_happened";
+    const decision = given.decision ?? (seen.kind === "action" ? "approve" : found);
+    // For a table, each row gets the decision as if it had been asked alone.
+    const booked = calls.map((call, row) => {
+      const { input, digest = "" } = seen.rows?.[row] ?? seen;
+      const own: Decision = {
+        ...given,
+        seen: { ...seen, input },
+        decision: except?.includes(digest) ? "deny" : decision,
+        at: world.now,
+        reply: "unanswered",
+      };
+      call.decisions.push(own);
+      return own;
+    });
     try {
-      const { by, seen, digest, editedTo } = given;
-      const { status } = await decide(rt, seen.id, by, { decision, digest, input: editedTo });
-      booked.reply = "accepted";
+      const { status } = await decide(rt, seen.id, by, { decision, digest, input: editedTo, except });
+      for (const each of booked) each.reply = "accepted";
       world.reach(`decided: ${editedTo ? "edit" : decision}`);
+      if (calls.length > 1) world.reach(except?.length ? "a row is unticked" : "a table is decided");
       if (status === "needs_others") world.reach("a decision needs others");
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      booked.reply = "refused";
+      for (const each of booked) each.reply = "refused";
       world.reach(`decision refused: ${error.code}` as Situation);
       if (error.message.endsWith("it has expired.")) world.reach("a decision comes after the expiry");
     }

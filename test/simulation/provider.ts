@@ -1,12 +1,16 @@
 import type { Message, Model, ModelFault, ModelReply, ModelRequest } from "../../src/model/model.ts";
 import { SECOND } from "../../src/util/duration.ts";
+import { eventIn } from "./books.ts";
+import { judge } from "./checks/done.ts";
 import { checkTranscript } from "./checks/results.ts";
 import { never } from "./host.ts";
-import { eventIn } from "./senders.ts";
+import type { CallPlan } from "./schedule.ts";
 import type { World } from "./world.ts";
 
 const NANOS_A_TOKEN = { input: 1000, output: 10_000 };
 const BRIEF_TOKENS = 20;
+/** Little more than the tools take. */
+const SMALL_WINDOW_TOKENS = 3800;
 
 interface Behaviour {
   /** How much output the provider bills: a little, all that the request allows, or no bill at all. */
@@ -39,43 +43,47 @@ const nanosFor = (input: number, output: number): number =>
 /** A scripted model, whose provider keeps its own bills. It counts a token a byte, the most there can be. */
 export function scriptedProvider(world: World): Model {
   const { modelRequests } = world.books;
-  let toolBytes: number | undefined;
+  const compacts = world.schedule.shape === "an agent that compacts";
 
   async function serve(request: ModelRequest, between: [number, number]): Promise<ModelReply | ModelFault> {
-    const { messages, instructions, tools, maxOutputTokens, cacheKey: runId } = request;
+    const { messages, instructions, tools, maxOutputTokens, purpose, cacheKey: runId } = request;
     checkTranscript(world, runId, messages);
-    const event = eventIn(messages[0]?.text ?? "");
+    const { input: task, parent } = world.books.createdOf(runId);
+    const event = eventIn(task.text);
     const number = modelRequests.get(runId) ?? 0;
     modelRequests.set(runId, number + 1);
     const name = world.schedule.events[event]?.replies[number] ?? "replies";
     const { bills, finish, fault, hidesUsage, takesMs }: Behaviour = MODEL_BEHAVIOURS[name];
     world.reach(`the model ${name}`);
 
-    toolBytes ??= JSON.stringify(tools).length;
+    const toolBytes = tools.length > 0 ? JSON.stringify(tools).length : 0;
     const input = messages.reduce((sum, each) => sum + bytesIn(each), instructions.length + toolBytes);
     const output = bills === "cap" ? maxOutputTokens : BRIEF_TOKENS;
-    if (bills !== "nothing") world.books.bills.push({ runId, nanos: nanosFor(input, output), between });
+    if (bills !== "nothing")
+      world.books.bills.push({ runId, nanos: nanosFor(input, output), isTurn: !purpose, between });
     if (takesMs) await new Promise((resolve) => world.at(world.now + takesMs, () => resolve(undefined)));
     if (fault) return { kind: "fault", cause: `The scripted model ${name}.`, ...fault };
     if (!finish) return never();
 
     // Even a reply that is cut off has calls, none of which may run.
     const turn = messages.filter(({ role }) => role === "assistant").length;
-    const calls = (world.schedule.events[event]?.turns[turn] ?? []).map((plan, position) => {
-      const input = { ref: `call-${runId.slice(-6)}-${number}-${position}`, amount: plan.amount };
-      if (finish === "complete") {
-        const own = {
-          ...plan,
-          tries: [...plan.tries],
-          rechecks: [...plan.rechecks],
-          answers: [...plan.answers],
-        };
-        world.books.calls.set(input.ref, { runId, input, plan: own, requests: [], decisions: [] });
-      }
-      return { id: input.ref, name: plan.tool, arguments: JSON.stringify(input) };
+    const isReview = parent !== undefined && parent.call === undefined;
+    const plans =
+      isReview || purpose ? [] : callsFor(world, task.text, compacts ? (request.turn ?? 1) - 1 : turn);
+    const calls = plans.map((plan, position) => {
+      const id = `call-${runId.slice(-6)}-${number}-${position}`;
+      if ("task" in plan) return { id, name: "delegate", arguments: JSON.stringify(plan) };
+      const input = { ref: id, amount: plan.amount };
+      // A child that starts afresh must not make a write of the one before it.
+      const key = parent && `call ${position} of ${task.text} under ${parent.runId}`;
+      if (finish === "complete") world.books.propose(runId, input, plan, key);
+      return { id, name: plan.tool, arguments: JSON.stringify(input) };
     });
+    const text = isReview
+      ? JSON.stringify({ passed: judge(world, parent.runId, "reviewer") === true })
+      : "All done.";
     const usage = hidesUsage ? undefined : { input, cachedInput: 0, cacheWrite: 0, output };
-    return { kind: "reply", finish, message: { role: "assistant", text: "All done.", calls }, usage };
+    return { kind: "reply", finish, message: { role: "assistant", text, calls }, usage };
   }
 
   function complete(request: ModelRequest): Promise<ModelReply | ModelFault> {
@@ -95,8 +103,23 @@ export function scriptedProvider(world: World): Model {
 
   return {
     name: "scripted",
-    connect: () => ({ complete, cost: ({ input, output }) => nanosFor(input, output) / 1e9 }),
+    connect: () => ({
+      complete,
+      contextWindow: compacts ? SMALL_WINDOW_TOKENS : undefined,
+      cost: ({ input, output }) => nanosFor(input, output) / 1e9,
+    }),
   };
+}
+
+function callsFor(world: World, task: string, turn: number): (CallPlan | { role: string; task: string })[] {
+  const event = eventIn(task);
+  const turns = world.schedule.events[event]?.turns ?? [];
+  const part = /part-(\d+)/.exec(task)?.[1];
+  if (part !== undefined) return (turn === 0 && turns[Number(part)]) || [];
+  if (task.includes(" note")) return [];
+  if (world.schedule.shape !== "subagents") return turns[turn] ?? [];
+  if (turn > 0) return [];
+  return turns.map((_, index) => ({ role: "helper", task: `event-${event} part-${index}` }));
 }
 
 const bytesIn = (message: Message): number =>

@@ -2,6 +2,7 @@ import type { Entry } from "../../src/index.ts";
 import { keys } from "../../src/storage/keys.ts";
 import type { Change, Check } from "../../src/storage/store.ts";
 import { SECOND } from "../../src/util/duration.ts";
+import type { Schedule } from "./schedule.ts";
 import type { Sabotage } from "./storage.ts";
 import type { Assertion } from "./world.ts";
 
@@ -27,7 +28,12 @@ const losing = (type: Entry["type"]): Sabotage =>
   withEntries((entry) => (entry.type === type ? blank(entry) : entry));
 
 /** Ways to break one safeguard from outside the engine, each with the assertion that must notice. */
-export const SABOTAGES: { breaks: string; trips: Assertion; sabotage: Sabotage }[] = [
+export const SABOTAGES: {
+  breaks: string;
+  trips: Assertion;
+  sabotage: Sabotage;
+  given?: Partial<Schedule>;
+}[] = [
   {
     breaks: "the lease check",
     trips: "only the lease holder writes",
@@ -45,6 +51,7 @@ export const SABOTAGES: { breaks: string; trips: Assertion; sabotage: Sabotage }
   },
   {
     breaks: "the run's reservation",
+    given: { budget: { usd: 0.02, turns: 30, toolCalls: 100, time: "15m", ask: false, usdPerDay: null } },
     trips: "a run keeps to its budget",
     sabotage: withEntries((entry) => (entry.type === "model.requested" ? { ...entry, usd: 0 } : entry)),
   },
@@ -83,6 +90,44 @@ export const SABOTAGES: { breaks: string; trips: Assertion; sabotage: Sabotage }
     breaks: "deduplication",
     trips: "an event has one run",
     sabotage: withoutChecks(({ key }) => key.startsWith("once:")),
+  },
+  {
+    breaks: "the claim on an item",
+    given: { shape: "bulk work" },
+    trips: "no write lands twice",
+    sabotage: withChanges((change) => (change.key.startsWith("item:") ? [] : change)),
+  },
+  {
+    breaks: "the purse that a workflow's children share",
+    given: { shape: "a workflow of agents" },
+    trips: "a run keeps to its budget",
+    sabotage: withEntries((entry) =>
+      entry.type === "run.created" && entry.parent
+        ? { ...entry, parent: { ...entry.parent, payers: [] } }
+        : entry,
+    ),
+  },
+  {
+    breaks: "a child's report to its parent",
+    given: { shape: "subagents" },
+    trips: "the report is true",
+    sabotage: withEntries((entry) =>
+      entry.type === "child.ended" ? { ...entry, report: { ...entry.report, done: [] } } : entry,
+    ),
+  },
+  {
+    breaks: "a reviewer's verdict",
+    given: { shape: "a checked agent" },
+    trips: "a run succeeds only if its checks pass",
+    sabotage: withEntries((entry) =>
+      entry.type === "child.ended" ? { ...entry, result: { passed: true } } : entry,
+    ),
+  },
+  {
+    breaks: "the hold on a thread",
+    given: { shape: "a thread" },
+    trips: "a thread has one open run",
+    sabotage: withoutChecks(({ key }) => key.startsWith("thread:")),
   },
   { breaks: "the record of a result", trips: "a call gets one result", sabotage: losing("call.finished") },
   {

@@ -4,6 +4,7 @@ import { AMOUNTS, TOOL_NAMES } from "./app.ts";
 import { ANSWERS } from "./people.ts";
 import { MODEL_BEHAVIOURS } from "./provider.ts";
 import { TRIES } from "./service.ts";
+import { SHAPES } from "./shapes.ts";
 
 /** Of one host's clock from the true time. Two hosts differ by 9 s at most, within the engine's 10 s. */
 export const MAX_SKEW_MS = 4.5 * SECOND;
@@ -29,6 +30,10 @@ const faultAt = <const Place, const Kind>(place: Place, lastNth: number, kinds: 
 const fault = fc.oneof(
   { weight: 6, arbitrary: faultAt("commit", 40, STORAGE_FAULTS) },
   { weight: 1, arbitrary: faultAt("read", 30, STORAGE_FAULTS) },
+  // For the longer histories of families.
+  { weight: 3, arbitrary: faultAt("commit", 120, STORAGE_FAULTS) },
+  { weight: 1, arbitrary: faultAt("read", 120, STORAGE_FAULTS) },
+  { weight: 1, arbitrary: faultAt("wake", 40, ["lost", "delayed", "repeated"]) },
   { weight: 1, arbitrary: faultAt("blob", 2, STORAGE_FAULTS) },
   { weight: 3, arbitrary: faultAt("tool", 5, REQUEST_FAULTS) },
   { weight: 1, arbitrary: faultAt("hook", 3, [...REQUEST_FAULTS, "lost reply"]) },
@@ -61,6 +66,7 @@ const event = fc.record({
   redeliveredAfterMs: upTo(2, oneOf(0, 30, MINUTE, 30 * DAY)),
   turns: upTo(2, upTo(3, call, 1)),
   replies: upTo(3, keyOf(MODEL_BEHAVIOURS)),
+  verdicts: upTo(4, oneOf("passes", "fails", "throws")),
   /** Sent `afterMs` after the run's journal reaches `atEntry` entries. */
   interruptions: upTo(
     2,
@@ -76,19 +82,22 @@ const event = fc.record({
 export const schedule = fc.record({
   /** For latencies, ids, jitter and the choice of host. */
   seed: fc.noShrink(fc.noBias(fc.nat())),
+  shape: fc.oneof(fc.constant("an agent" as const), keyOf(SHAPES), keyOf(SHAPES)),
   startsBeforeMidnightMs: oneOf(2 * HOUR, 2 * HOUR, 20 * SECOND, 300),
   hostSkewsMs: upTo(3, oneOf(0, 0, 700, MAX_SKEW_MS, -MAX_SKEW_MS), 2),
   sweepEveryMs: oneOf(2 * SECOND, 10 * MINUTE),
   wakesComeTwice: oneOf(false, false, true),
+  unticksSecondRows: oneOf(false, true),
   budget: fc.record({
     usd: oneOf(1, 1, 0.04, 0.02),
     turns: oneOf(30, 30, 30, 2),
     toolCalls: oneOf(100, 100, 100, 2),
     time: oneOf("15m", "15m", "15m", "20s"),
+    ask: oneOf(false, false, true),
     usdPerDay: oneOf(null, null, 0.1, 0.04),
   }),
   events: upTo(3, event, 1),
-  faults: upTo(10, fault),
+  faults: upTo(12, fault),
 });
 
 type Value<Each> = Each extends fc.Arbitrary<infer T> ? T : never;

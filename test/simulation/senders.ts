@@ -8,25 +8,22 @@ import { SECOND } from "../../src/util/duration.ts";
 import { Refusal } from "../../src/util/refusal.ts";
 import { utf8 } from "../../src/util/text.ts";
 import { AGENT, HOOK } from "./app.ts";
-import type { Stored } from "./books.ts";
+import { eventOf, type Stored } from "./books.ts";
 import type { Engine } from "./engine.ts";
 import type { EventPlan } from "./schedule.ts";
 import type { World } from "./world.ts";
 
 const RETRY_MS = 40 * SECOND;
 
-export const eventIn = (text: string): number => Number(/event-(\d+)/.exec(text)?.[1]);
-
-export function eventOf([first]: Stored[]): number {
-  return eventIn(first?.entry.type === "run.created" ? first.entry.input.text : "");
-}
-
 /** Delivers an event until it is accepted, and then again as the plan says. */
 export function sendEvent(world: World, engine: Engine, event: number, plan: EventPlan): void {
   const { receipts } = world.books;
+  const thread = world.schedule.shape === "a thread" ? "ticket" : undefined;
   const deliver = (time: number): void =>
     engine.call(time, async (rt) => {
-      const { id, created } = await (plan.via === "api" ? callApi : callWebhook)(rt, `event-${event}`);
+      const { id, created } = await (plan.via === "api" || thread
+        ? callApi(rt, `event-${event}`, thread)
+        : callWebhook(rt, `event-${event}`));
       if (id === undefined) return;
       receipts.set(event, (receipts.get(event) ?? new Set<string>()).add(id));
       if (!created) world.reach(`${plan.via}: a redelivery is recognised`);
@@ -41,7 +38,7 @@ export function sendEvent(world: World, engine: Engine, event: number, plan: Eve
 
 type Receipt = { id?: string; created?: boolean };
 
-async function callApi(rt: Runtime, name: string): Promise<Receipt> {
+async function callApi(rt: Runtime, name: string, thread?: string): Promise<Receipt> {
   const agent = rt.agents.get(AGENT);
   if (!agent) throw new Error("The app lacks its agent.");
   const input = { value: name };
@@ -49,9 +46,10 @@ async function callApi(rt: Runtime, name: string): Promise<Receipt> {
     trigger: { kind: "api", by: "operator" },
     input,
     context: {},
+    thread,
     once: [["api", name]],
   });
-  return { id, created: outcome === "started" };
+  return { id, created: outcome !== "duplicate" };
 }
 
 async function callWebhook(rt: Runtime, name: string): Promise<Receipt> {
@@ -72,8 +70,10 @@ async function callWebhook(rt: Runtime, name: string): Promise<Receipt> {
 
 /** Sends the messages and cancels that wait for a journal to reach its present length. */
 export function interrupt(world: World, engine: Engine, runId: string, journal: Stored[]): void {
+  const first = journal[0]?.entry;
+  const takesMessages = first?.type === "run.created" && !first.parent && first.code === undefined;
   for (const { kind, atEntry, afterMs } of world.schedule.events[eventOf(journal)]?.interruptions ?? []) {
-    if (atEntry !== journal.length) continue;
+    if (atEntry !== journal.length || (kind === "message" && !takesMessages)) continue;
     engine.call(world.now + afterMs, (rt) =>
       appendArrival(
         rt,

@@ -7,10 +7,11 @@ import { simulatedApp } from "./app.ts";
 import { checkApprovals } from "./checks/approvals.ts";
 import { checkDailyBudget, checkReservations, checkRunBudget } from "./checks/budgets.ts";
 import { checkCancel } from "./checks/cancels.ts";
-import { checkEvents } from "./checks/events.ts";
+import { checkDone } from "./checks/done.ts";
+import { checkEvents, checkThread } from "./checks/events.ts";
 import { checkSealed, checkWaits } from "./checks/progress.ts";
 import { checkResults } from "./checks/results.ts";
-import { checkReport, checkSettling, checkWrites } from "./checks/writes.ts";
+import { checkKeys, checkReport, checkSettling, checkWrites } from "./checks/writes.ts";
 import { Engine } from "./engine.ts";
 import { receiveNotice } from "./people.ts";
 import { scriptedProvider } from "./provider.ts";
@@ -31,9 +32,7 @@ export async function simulate(
   const world = new World(schedule, history);
   const storage = new Storage(world, sabotage);
   try {
-    const app = simulatedApp(schedule.budget, scriptedProvider(world), (tool) =>
-      serviceFunctions(world, tool),
-    );
+    const app = simulatedApp(world, scriptedProvider(world), (tool) => serviceFunctions(world, tool));
     const engine: Engine = new Engine(world, storage, app, (notice) =>
       world.host.request("notify", () => receiveNotice(world, engine, notice)),
     );
@@ -64,22 +63,25 @@ export async function simulate(
 }
 
 async function checkBooks(world: World, reader: Runtime): Promise<void> {
-  checkEvents(world);
+  (world.schedule.shape === "a thread" ? checkThread : checkEvents)(world);
   checkDailyBudget(world);
+  checkKeys(world);
   for (const [runId, journal] of world.books.journals) {
-    const calls = [...world.books.calls.values()].filter((call) => call.runId === runId);
+    const calls = world.books.callsOf([runId]);
+    const family = world.books.familyOf(runId);
     for (const call of calls) {
       checkWrites(world, call);
       checkSettling(world, call, journal);
       checkApprovals(world, call, journal);
     }
-    checkRunBudget(world, runId, calls);
+    checkRunBudget(world, runId, family);
     checkReservations(world, runId, journal);
     checkCancel(world, runId, calls, journal);
+    checkDone(world, runId, journal);
     checkResults(world, runId, journal);
     await checkSealed(world, reader, runId, journal);
     if (journal.at(-1)?.entry.type === "run.ended")
-      checkReport(world, calls, (await getRun(reader, runId)).report);
+      checkReport(world, world.books.callsOf(family), (await getRun(reader, runId)).report);
     noteSituations(world, journal);
   }
 }

@@ -36,8 +36,9 @@ describe("the run code, with a scripted model and simulated faults", () => {
 describe("the simulation", () => {
   const all = sample(COUNT);
 
-  it.each(SABOTAGES)("notices when $breaks is broken: $trips", async ({ sabotage, trips }) => {
-    for (const schedule of await all) {
+  it.each(SABOTAGES)("notices when $breaks is broken: $trips", async ({ sabotage, trips, given }) => {
+    for (const each of await all) {
+      const schedule: Schedule = { ...each, shape: "an agent", ...given };
       const { violations } = await simulate(schedule, { sabotage });
       if (!violations.some(({ assertion }) => assertion === trips)) continue;
       // The sabotage did it, and not the schedule.

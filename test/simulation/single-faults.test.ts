@@ -17,11 +17,13 @@ const call = (tool: string, amount: number): CallPlan => ({
 /** One run with calls of every effect and an approval, on a day with little more room than one request. */
 const withFault = (fault: Fault, sweepEveryMs: number): Schedule => ({
   seed: 1,
+  shape: "an agent",
   startsBeforeMidnightMs: 12 * HOUR,
   hostSkewsMs: [0, 0],
   sweepEveryMs,
   wakesComeTwice: false,
-  budget: { usd: 1, turns: 30, toolCalls: 100, time: "15m", usdPerDay: 0.04 },
+  unticksSecondRows: false,
+  budget: { usd: 1, turns: 30, toolCalls: 100, time: "15m", ask: false, usdPerDay: 0.04 },
   events: [
     {
       via: "webhook",
@@ -32,6 +34,7 @@ const withFault = (fault: Fault, sweepEveryMs: number): Schedule => ({
         [call("idempotent", 1), call("write", 50)],
       ],
       replies: [],
+      verdicts: [],
       interruptions: [],
     },
   ],

@@ -49,6 +49,14 @@ export const SITUATIONS = [
   ...each(["decided:"], ["approve", "deny", "edit", "happened", "not_happened"]),
   ...each(["decision refused:"], ["closed", "forbidden", "digest_mismatch", "already_decided"]),
   "a decision needs others",
+  ...each(["more of a budget is"], ["granted", "denied"]),
+  ...each(["code", "reviewer"], ["passes", "fails", "throws"]),
+  "an event joins a run",
+  "an event is handed on to the next run",
+  "a transcript is compacted",
+  "a table is decided",
+  "a row is unticked",
+  "an item is tried again by another run",
   "a decision comes after the expiry",
   ...each(["a call runs"], ["with one approval", "with a quorum", "as edited"]),
   ...each(
@@ -60,8 +68,9 @@ export const SITUATIONS = [
     ["a call ends as"],
     ["done", "failed", "refused", "denied", "expired", "skipped", "over_budget", "unknown"],
   ),
-  ...each(["a run waits for"], ["approval", "outcome", "retry", "model", "budget"]),
+  ...each(["a run waits for"], ["approval", "outcome", "retry", "model", "budget", "child"]),
   ...each(["a run ends as"], ["succeeded", "failed", "stopped", "cancelled"]),
+  ...each(["a child ends as"], ["succeeded", "failed", "stopped", "cancelled"]),
   "a run still waits once faults have stopped",
 ] as const;
 
@@ -97,6 +106,8 @@ export function noteSituations(world: World, journal: Stored[]): void {
       reach(`a call ends as ${entry.outcome}`);
       if (entry.confirmedBy) reach(`a write is confirmed by ${witness(entry.confirmedBy)}`);
     }
+    if (entry.type === "context.compacted") reach("a transcript is compacted");
+    if (entry.type === "child.ended") reach(`a child ends as ${entry.status}`);
     if (entry.type === "run.ended") {
       reach(`a run ends as ${entry.status}`);
       const limit = /budget\.(usd|turns|toolCalls|time)/.exec(entry.reason ?? "");

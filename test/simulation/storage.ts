@@ -4,6 +4,7 @@ import { type Entry, isArrival } from "../../src/run/entries.ts";
 import type { Blobs } from "../../src/storage/blobs.ts";
 import { keys } from "../../src/storage/keys.ts";
 import {
+  type Change,
   COMMIT_MEMORY_MS,
   type Commit,
   type CommitResult,
@@ -65,7 +66,8 @@ export class Storage {
   async #commit(host: Host, commit: Commit): Promise<CommitResult> {
     const world = this.#world;
     const { id, changes } = commit;
-    const runId = changes.find(({ key }) => key.startsWith("run:"))?.key.split(":")[1];
+    // A worker's commit ends with its own lease, and may create or tell other runs before that.
+    const runId = runIn(changes.findLast(({ key }) => key.endsWith(":lease")) ?? changes.find(runIn));
     const [lease = null] = runId ? (await this.store.read({ values: [keys.lease(runId)] })).values : [];
     const result = await this.store.commit(commit);
     world.note(() => `${host.name} commits ${changes.map(({ op, key }) => `${op} ${key}`)}: ${result}`);
@@ -80,9 +82,11 @@ export class Storage {
     for (const change of changes) {
       if (change.op === "schedule") this.onDue(change.at);
       if (change.op === "postpone") this.onDue(change.to);
-      if (!runId) continue;
-      if (change.op === "append") this.#bookEntries(runId, change.items, tokenOf(commit), lease);
-      if (change.op === "set" && change.key === keys.lease(runId)) this.#bookHolder(runId, change.value);
+      const changed = runIn(change);
+      if (!changed) continue;
+      if (change.op === "append" && change.key === keys.journal(changed))
+        this.#bookEntries(changed, change.items, tokenOf(commit), changed === runId ? lease : null);
+      if (change.op === "set" && change.key === keys.lease(changed)) this.#bookHolder(changed, change.value);
     }
     return result;
   }
@@ -120,3 +124,5 @@ export class Storage {
 
 /** A worker's commit ids are its lease's token and a number. */
 const tokenOf = ({ id }: Commit): string => id.split(":")[0] ?? id;
+
+const runIn = (change?: Change): string | undefined => /^run:(\w+)/.exec(change?.key ?? "")?.[1];

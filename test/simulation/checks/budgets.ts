@@ -1,19 +1,26 @@
 import { DAY } from "../../../src/util/duration.ts";
-import type { Bill, ProposedCall, Stored } from "../books.ts";
+import type { Bill, Stored } from "../books.ts";
 import type { World } from "../world.ts";
 
 const nanosIn = (bills: Bill[]): number => bills.reduce((sum, { nanos }) => sum + nanos, 0);
 
-export function checkRunBudget(world: World, runId: string, calls: ProposedCall[]): void {
-  const bills = world.books.bills.filter((bill) => bill.runId === runId);
+export function checkRunBudget(world: World, runId: string, family: string[]): void {
+  if (world.books.parentOf(runId)) return;
+  const bills = world.books.bills.filter((bill) => family.includes(bill.runId));
   const used = {
     usd: nanosIn(bills) / 1e9,
-    turns: bills.length,
+    turns: bills.filter(({ isTurn }) => isTurn).length,
     // However often one call is tried, it counts once.
-    toolCalls: calls.filter(({ requests }) => requests.length > 0).length,
+    toolCalls: world.books.callsOf(family).filter(({ requests }) => requests.length > 0).length,
   };
-  for (const limit of ["usd", "turns", "toolCalls"] as const) {
-    if (used[limit] > world.schedule.budget[limit])
+  // Items share only the money.
+  const limits = ["usd", ...(world.schedule.shape === "bulk work" ? [] : ["turns", "toolCalls"])];
+  for (const limit of limits as (keyof typeof used)[]) {
+    const grants = family.reduce(
+      (sum, each) => sum + (world.books.grants.get(`${each} ${limit}`)?.size ?? 0),
+      0,
+    );
+    if (used[limit] > world.schedule.budget[limit] * (1 + grants))
       world.violate("a run keeps to its budget", `${runId} used ${used[limit]} of budget.${limit}.`);
   }
 }

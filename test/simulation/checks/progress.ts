@@ -27,6 +27,11 @@ export async function checkWaits(world: World, rt: Runtime): Promise<void> {
 async function problemWith(world: World, rt: Runtime, { id, status, waiting }: RunView) {
   if (!waiting?.reason) return `is ${status}, and nothing is happening`;
   if (Date.parse(waiting.until) < world.now - OVERDUE_MS) return `waited only until ${waiting.until}`;
+  const isOpen = (runId: string): boolean => {
+    const last = world.books.journals.get(runId)?.at(-1);
+    return last?.entry.type !== "run.ended" || world.now - last.storedAt < OVERDUE_MS;
+  };
+  if (waiting.for === "child" && !world.books.familyOf(id).slice(1).some(isOpen)) return "waits for no child";
   if (waiting.for !== "approval" && waiting.for !== "outcome") return undefined;
   if (Date.parse(waiting.until) < world.now + MINUTE) return undefined;
   const open = (await listApprovals(rt, { limit: 100 })).items.filter(({ runId }) => runId === id);

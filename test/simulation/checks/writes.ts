@@ -43,6 +43,15 @@ export function checkWrites(world: World, call: ProposedCall): void {
   }
 }
 
+export function checkKeys(world: World): void {
+  const keyed = [...world.books.calls.values()].filter(({ key }) => key !== undefined);
+  for (const [key, calls] of Map.groupBy(keyed, ({ key }) => key)) {
+    const landed = calls.filter((call) => promisedLandings(world, call).length > 0);
+    if (landed.length > 1) world.violate("no write lands twice", `${landed.length} runs did ${key}.`);
+    if (calls.length > 1) world.reach("an item is tried again by another run");
+  }
+}
+
 /** What makes "it did not happen" safe: by every host's clock, a request has landed by its `settlesAt`. */
 export function checkSettling(world: World, call: ProposedCall, journal: Stored[]): void {
   for (const { operationId, calledAt, landsAt = 0 } of promisedLandings(world, call)) {
