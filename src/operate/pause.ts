@@ -25,7 +25,9 @@ export async function pauseAgent(rt: Runtime, actor: Actor, agent: string): Prom
 export async function withPause(rt: Runtime, run: RunView): Promise<RunView> {
   if (run.endedAt) return run;
   // The child of a workflow's step has its agent's name as its role.
-  const children = run.children.filter(({ role, status }) => status === "running" && rt.agents.has(role));
+  const children = run.children.filter(
+    ({ role, status }) => (status === "running" || status === "waiting") && rt.agents.has(role),
+  );
   const agents = [...new Set([run.agent, ...children.map(({ role }) => role)])];
   const { values } = await rt.store.read({ values: agents.map(keys.paused) });
   const index = values.findIndex(Boolean);

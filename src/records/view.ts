@@ -81,10 +81,10 @@ export function viewOf(state: RunState): RunView {
     report: reportOf(state),
     acceptance: acceptanceOf(state) ?? null,
     shown: shownOf(state),
-    children: state.children.map(({ runId, role, ended }) => ({
+    children: state.children.map(({ runId, role, ended, needs }) => ({
       id: runId,
       role,
-      status: ended?.status ?? "running",
+      status: ended?.status ?? (needs?.length ? "waiting" : "running"),
     })),
     artifacts: state.files.size,
     trigger: created.trigger,

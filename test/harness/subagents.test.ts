@@ -198,11 +198,12 @@ describe("a child's unknown write is never made again by its parent", () => {
 });
 
 test("what needs a person in a child needs one in its parent", async () => {
-  const { app, asked, ended } = await family(
+  const { app, id, asked, ended } = await family(
     { "Go.": [calls(hand("A")), "Done."], A: [calls("send"), "Not sent."] },
     { tools: [spyTool("send")] },
   );
   await asked();
+  await eventually(async () => expect((await app.view(id)).children).toMatchObject([{ status: "waiting" }]));
   await app.advance("3d");
   expect((await ended()).report.needsYou).toMatchObject([
     { kind: "expired", message: expect.stringContaining("child run") },
