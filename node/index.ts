@@ -7,6 +7,7 @@ import { describeError } from "../src/util/text.ts";
 import { startHost } from "./host.ts";
 import { openMailer } from "./mailer.ts";
 import { openBlobs, openStore } from "./storage.ts";
+import { terminalLog } from "./terminal-log.ts";
 
 export interface StartOptions {
   /** `process.env` by default. */
@@ -15,7 +16,7 @@ export interface StartOptions {
   listening?: string;
   /** Replaces the app's own. */
   notify?: Notify;
-  /** Lets `notify` stand in for any channel that is not set up, as in `belay dev`. */
+  /** Lets `notify` stand in for any channel that is not set up, and logs for a terminal, as in `belay dev`. */
   outbox?: boolean;
 }
 
@@ -50,7 +51,7 @@ export async function start(app: App, options: StartOptions = {}): Promise<Runni
       notify,
       outbox,
       now: Date.now,
-      log: logFrom(settings.logLevel, consoleLog),
+      log: logFrom(settings.logLevel, outbox ? terminalLog : consoleLog),
     });
     // Otherwise a wrong bucket would show only when a run first needs it. An outage must not stop the start.
     blobs

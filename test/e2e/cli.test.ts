@@ -103,6 +103,7 @@ test("belay dev makes its secrets, shows links, and reloads through a broken sav
   const [link] = await dev.printed(/http\S+\/approve\/\S+/);
   const notice = JSON.parse(readFileSync(join(path, ".belay/outbox.jsonl"), "utf8"));
   expect(notice).toMatchObject({ to: "lead", link });
+  await dev.printed(new RegExp(`info A run started\\. runId=${id} agent=clerk\\n`));
 
   save("export default (");
   await dev.printed(/has stopped/);
