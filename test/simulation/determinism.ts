@@ -19,7 +19,8 @@ export function takeOverGlobals(
   now: number,
   random: () => number,
   runningHost: () => Host,
-): { clock: Clock; restore(): void } {
+): { clock: Clock; immediates: (() => void)[]; restore(): void } {
+  const immediates: (() => void)[] = [];
   const clock = install({ now, toFake: ["Date"], loopLimit: Number.POSITIVE_INFINITY });
   const hex = (): string => (2 ** 32 + random() * 2 ** 32).toString(16).slice(1);
   const cancel = (timer?: { cancel(): void }): void => timer?.cancel();
@@ -29,8 +30,8 @@ export function takeOverGlobals(
       setInterval: (work: () => void, ms: number) => runningHost().setTimer(work, ms, "repeat"),
       clearTimeout: cancel,
       clearInterval: cancel,
-      // The SQLite store flushes its commits with it.
-      setImmediate: queueMicrotask,
+      // The SQLite store flushes its commits with it, and a workflow's code runs until it.
+      setImmediate: (work: () => void) => immediates.push(work),
     }),
     replace(Math, { random }),
     replace(crypto, {
@@ -47,6 +48,7 @@ export function takeOverGlobals(
   ];
   return {
     clock,
+    immediates,
     restore() {
       for (const each of undo) each();
       clock.uninstall();

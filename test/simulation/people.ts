@@ -41,7 +41,7 @@ export function receiveNotice(world: World, engine: Engine, notice: Notice): voi
   }
 }
 
-/** Twice for each limit, and then no more. */
+/** Once for each limit, and then no more. */
 function grantMore(
   world: World,
   engine: Engine,
@@ -51,7 +51,7 @@ function grantMore(
   const { grants } = world.books;
   const key = `${runId} ${Object(input).limit}`;
   const ids = grants.get(key) ?? new Set<string>();
-  if (ids.size < 2) grants.set(key, ids.add(id));
+  if (ids.size === 0) grants.set(key, ids.add(id));
   world.reach(ids.has(id) ? "more of a budget is granted" : "more of a budget is denied");
   engine.call(world.now + PROMPTLY.afterMs, (rt) =>
     decide(rt, id, by, { decision: ids.has(id) ? "approve" : "deny", digest }).catch((error: unknown) => {

@@ -129,6 +129,12 @@ export const SABOTAGES: {
     trips: "a thread has one open run",
     sabotage: withoutChecks(({ key }) => key.startsWith("thread:")),
   },
+  {
+    breaks: "the keeping of an early payload",
+    trips: "a payload is used once",
+    given: { shape: "a workflow that waits" },
+    sabotage: withChanges((change) => (change.key.startsWith(keys.letter("")) ? [] : change)),
+  },
   { breaks: "the record of a result", trips: "a call gets one result", sabotage: losing("call.finished") },
   {
     breaks: "the due index",

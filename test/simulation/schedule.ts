@@ -62,10 +62,11 @@ const call = fc.record({
 
 const event = fc.record({
   via: oneOf("api", "webhook"),
-  afterMs: oneOf(0, 0, 200, 15 * SECOND),
+  afterMs: oneOf(0, 0, 200, 500, 15 * SECOND),
   redeliveredAfterMs: upTo(2, oneOf(0, 30, MINUTE, 30 * DAY)),
   turns: upTo(2, upTo(3, call, 1)),
   replies: upTo(3, keyOf(MODEL_BEHAVIOURS)),
+  payloadsAfterMs: upTo(3, oneOf(0, 200, 29 * SECOND, 31 * SECOND, 33 * SECOND, 45 * SECOND, 62 * SECOND)),
   verdicts: upTo(4, oneOf("passes", "fails", "throws")),
   /** Sent `afterMs` after the run's journal reaches `atEntry` entries. */
   interruptions: upTo(

@@ -7,6 +7,7 @@ import { standard } from "../../src/triggers/standard.ts";
 import { SECOND } from "../../src/util/duration.ts";
 import { Refusal } from "../../src/util/refusal.ts";
 import { utf8 } from "../../src/util/text.ts";
+import { mailboxOf, post } from "../../src/workflows/mailbox.ts";
 import { AGENT, HOOK } from "./app.ts";
 import { eventOf, type Stored } from "./books.ts";
 import type { Engine } from "./engine.ts";
@@ -34,6 +35,22 @@ export function sendEvent(world: World, engine: Engine, event: number, plan: Eve
   };
   insist(world.now + plan.afterMs);
   for (const ms of plan.redeliveredAfterMs) deliver(world.now + plan.afterMs + ms);
+}
+
+/** Delivers each payload for the waits of an event's run until it is accepted. */
+export function sendPayloads(world: World, engine: Engine, event: number, plan: EventPlan): void {
+  const mailbox = mailboxOf(AGENT, "paid", `event-${event}`);
+  for (const [number, afterMs] of plan.payloadsAfterMs.entries()) {
+    let isAccepted = false;
+    const insist = (time: number): void => {
+      engine.call(time, async (rt) => {
+        await post(rt, AGENT, mailbox, { once: [[mailbox, `${number}`]], json: `${number}`, marks: {} });
+        isAccepted = true;
+      });
+      world.at(time + RETRY_MS, () => isAccepted || insist(world.now));
+    };
+    insist(world.now + afterMs);
+  }
 }
 
 type Receipt = { id?: string; created?: boolean };

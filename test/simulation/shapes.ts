@@ -1,4 +1,13 @@
-import { type Agent, agent, type Model, StepError, subagents, type Tool, workflow } from "../../src/index.ts";
+import {
+  type Agent,
+  agent,
+  event,
+  type Model,
+  StepError,
+  subagents,
+  type Tool,
+  workflow,
+} from "../../src/index.ts";
 import type { Steps } from "../../src/workflows/types.ts";
 import { eventIn } from "./books.ts";
 import { judge } from "./checks/done.ts";
@@ -69,6 +78,27 @@ export const SHAPES = {
             await callTool(world, parts, step, plan, `${key}`, `item ${key}`);
           },
         );
+      },
+    }),
+  ],
+
+  /** Its first waits race a sleep, and go on after they have lost. It returns the payloads that it has used. */
+  "a workflow that waits": (world, parts) => [
+    workflow({
+      ...parts,
+      waitsFor: { paid: event("paid", { thread: () => "" }) },
+      async run(input, step) {
+        const used: unknown[] = [];
+        const wait = (timeout: "1h" | "5h") => step.waitFor("paid", { thread: nameIn(input), timeout });
+        for (const [turn, [plan]] of turnsOf(world, input).entries()) {
+          const payload = await Promise.race([wait("1h"), step.sleep("patience", "30s")]);
+          if (payload !== undefined) used.push(payload);
+          await callTool(world, parts, step, plan, `${turn}`).catch(carryOn);
+          await step.sleep("rest", "20s");
+        }
+        for (let payload = await wait("5h"); payload !== undefined; payload = await wait("5h"))
+          used.push(payload);
+        return used;
       },
     }),
   ],

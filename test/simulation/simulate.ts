@@ -8,7 +8,7 @@ import { checkApprovals } from "./checks/approvals.ts";
 import { checkDailyBudget, checkReservations, checkRunBudget } from "./checks/budgets.ts";
 import { checkCancel } from "./checks/cancels.ts";
 import { checkDone } from "./checks/done.ts";
-import { checkEvents, checkThread } from "./checks/events.ts";
+import { checkEvents, checkPayloads, checkThread } from "./checks/events.ts";
 import { checkSealed, checkWaits } from "./checks/progress.ts";
 import { checkResults } from "./checks/results.ts";
 import { checkKeys, checkReport, checkSettling, checkWrites } from "./checks/writes.ts";
@@ -16,7 +16,7 @@ import { Engine } from "./engine.ts";
 import { receiveNotice } from "./people.ts";
 import { scriptedProvider } from "./provider.ts";
 import type { Schedule } from "./schedule.ts";
-import { interrupt, sendEvent } from "./senders.ts";
+import { interrupt, sendEvent, sendPayloads } from "./senders.ts";
 import { serviceFunctions } from "./service.ts";
 import { noteSituations } from "./situations.ts";
 import { type Sabotage, Storage } from "./storage.ts";
@@ -37,7 +37,10 @@ export async function simulate(
       world.host.request("notify", () => receiveNotice(world, engine, notice)),
     );
     storage.onAppend = (runId, journal) => interrupt(world, engine, runId, journal);
-    for (const [event, plan] of schedule.events.entries()) sendEvent(world, engine, event, plan);
+    for (const [event, plan] of schedule.events.entries()) {
+      sendEvent(world, engine, event, plan);
+      if (schedule.shape === "a workflow that waits") sendPayloads(world, engine, event, plan);
+    }
 
     // All that reading a run takes.
     const reader = {
@@ -78,6 +81,7 @@ async function checkBooks(world: World, reader: Runtime): Promise<void> {
     checkReservations(world, runId, journal);
     checkCancel(world, runId, calls, journal);
     checkDone(world, runId, journal);
+    if (world.schedule.shape === "a workflow that waits") checkPayloads(world, runId, journal);
     checkResults(world, runId, journal);
     await checkSealed(world, reader, runId, journal);
     if (journal.at(-1)?.entry.type === "run.ended")

@@ -34,6 +34,7 @@ const withFault = (fault: Fault, sweepEveryMs: number): Schedule => ({
         [call("idempotent", 1), call("write", 50)],
       ],
       replies: [],
+      payloadsAfterMs: [],
       verdicts: [],
       interruptions: [],
     },

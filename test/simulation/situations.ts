@@ -1,6 +1,7 @@
 import type { Stored } from "./books.ts";
 import { MODEL_BEHAVIOURS } from "./provider.ts";
 import { TRIES } from "./service.ts";
+import { SHAPES } from "./shapes.ts";
 import type { World } from "./world.ts";
 
 const each = <const A extends string, const B extends string>(firsts: readonly A[], seconds: readonly B[]) =>
@@ -54,6 +55,7 @@ export const SITUATIONS = [
   "an event joins a run",
   "an event is handed on to the next run",
   "a transcript is compacted",
+  "a payload is given back",
   "a table is decided",
   "a row is unticked",
   "an item is tried again by another run",
@@ -70,6 +72,7 @@ export const SITUATIONS = [
   ),
   ...each(["a run waits for"], ["approval", "outcome", "retry", "model", "budget", "child"]),
   ...each(["a run ends as"], ["succeeded", "failed", "stopped", "cancelled"]),
+  ...each(namesIn(SHAPES), ["succeeds"]),
   ...each(["a child ends as"], ["succeeded", "failed", "stopped", "cancelled"]),
   "a run still waits once faults have stopped",
 ] as const;
@@ -107,9 +110,12 @@ export function noteSituations(world: World, journal: Stored[]): void {
       if (entry.confirmedBy) reach(`a write is confirmed by ${witness(entry.confirmedBy)}`);
     }
     if (entry.type === "context.compacted") reach("a transcript is compacted");
+    if (entry.type === "step.weighed" && !entry.used) reach("a payload is given back");
     if (entry.type === "child.ended") reach(`a child ends as ${entry.status}`);
     if (entry.type === "run.ended") {
       reach(`a run ends as ${entry.status}`);
+      if (entry.status === "succeeded" && !Object(journal[0]?.entry).parent)
+        reach(`${world.schedule.shape} succeeds`);
       const limit = /budget\.(usd|turns|toolCalls|time)/.exec(entry.reason ?? "");
       if (limit) reach(`a run stops at ${limit[0]}`);
     }

@@ -25,6 +25,7 @@ export type Assertion =
   | "the report is true"
   | "a run succeeds only if its checks pass"
   | "an event has one run"
+  | "a payload is used once"
   | "a thread has one open run"
   | "a call gets one result"
   | "only the lease holder writes"
@@ -51,6 +52,7 @@ export class World {
   /** Whose code runs now. Hosts share no promise, so all that follows from one event is one host's. */
   running: Host | undefined;
   readonly #clock: Clock;
+  readonly #immediates: (() => void)[];
   readonly #startedAt: number;
   readonly #visits = new Map<Fault["place"], number>();
   #events = 0;
@@ -63,6 +65,7 @@ export class World {
     this.faultsEndAt = this.#startedAt + FAULTS_LAST_MS;
     const globals = takeOverGlobals(this.#startedAt, this.random, () => this.host);
     this.#clock = globals.clock;
+    this.#immediates = globals.immediates;
     this.restore = globals.restore;
   }
 
@@ -109,8 +112,11 @@ export class World {
         return this.violate("every run ends or waits on a named thing", "The history does not end.");
       }
       this.#clock.next();
-      // From inside a promise job, the next tick comes only once no such job is left.
-      await new Promise((resolve) => process.nextTick(resolve));
+      for (let next: (() => void) | undefined = () => {}; next; next = this.#immediates.shift()) {
+        next();
+        // From inside a promise job, the next tick comes only once no such job is left.
+        await new Promise((resolve) => process.nextTick(resolve));
+      }
       this.running = undefined;
     }
   }

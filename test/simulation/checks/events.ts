@@ -1,4 +1,4 @@
-import { eventIn, eventOf } from "../books.ts";
+import { eventIn, eventOf, type Stored } from "../books.ts";
 import type { World } from "../world.ts";
 
 /** Senders try until they are answered, so in the end every event was accepted. */
@@ -40,4 +40,13 @@ export function checkThread(world: World): void {
     const times = settled.filter((each) => each === event).length;
     if (times !== 1) world.violate("an event has one run", `event-${event} was taken ${times} times.`);
   }
+}
+
+export function checkPayloads(world: World, runId: string, journal: Stored[]): void {
+  const last = journal.at(-1)?.entry;
+  if (last?.type !== "run.ended" || last.status !== "succeeded") return;
+  const used = (last.result as number[]).toSorted();
+  const sent = [...(world.schedule.events[eventOf(journal)]?.payloadsAfterMs.keys() ?? [])];
+  if (`${used}` !== `${sent}`)
+    world.violate("a payload is used once", `${runId} used [${used}] of [${sent}].`);
 }
