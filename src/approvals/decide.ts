@@ -15,6 +15,7 @@ import { describeError } from "../util/text.ts";
 import { mayDecide } from "./approvers.ts";
 import { findOpenApproval, type OpenApproval } from "./open.ts";
 import { isSatisfied } from "./rule.ts";
+import { refuseSecondName } from "./second-name.ts";
 
 export const decisionRequest = options({
   decision,
@@ -62,6 +63,7 @@ export async function decide(
     const approves = request.decision === "approve" && !edit;
     if (approves && approval.votes.includes(by))
       throw new Refusal("already_decided", "You have already approved this.");
+    if (request.decision !== "deny") await refuseSecondName(rt, open, by);
     const redact = request.note || request.answer ? await redactorFor(rt, run) : rt.redact;
     const [note, answer] = [request.note, request.answer].map((text) => (text ? redact(text) : undefined));
     // Judging an edit runs the user's code, which can outlast the approval.
@@ -107,6 +109,9 @@ function voterFor(
   );
   if (approval.notRequester && hasAsked && decision !== "deny")
     throw new Refusal("forbidden", "You asked for this run, so someone else must decide.");
+  // They could vote again under their own name.
+  if (approval.quorum > 1 && approval.escalation?.approvers.includes(token) && decision !== "deny")
+    throw new Refusal("forbidden", "You can approve this once it has been escalated to you.");
   return OPERATOR;
 }
 

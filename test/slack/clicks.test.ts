@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { clerk, eventually } from "../support/apps.ts";
 import { buttonsOf, textOf } from "../support/slack-blocks.ts";
 import { AUDITOR, BYSTANDER, closes, FINANCE, LEAD, refunding } from "./setup.ts";
@@ -126,4 +126,40 @@ test.each([0, 1, 3])("fifty conflicting decisions at once give one result (order
   await closes(app.card, `It was ${winner.decision === "approve" ? "approved" : "denied"} by ${winner.by}.`);
   const refusedOverHttp = replies.filter(({ status }) => status === 409).length;
   await eventually(() => expect(refusedOverHttp + app.slack.workspace.ephemeral.length).toBe(49));
+});
+
+describe("someone who is listed once by Slack id and once by email", () => {
+  const members = [
+    { id: LEAD, real_name: "Lead" },
+    { id: FINANCE, profile: { email: "Auditor@shop.example" } },
+  ];
+  const rule = { approvers: ["finance", "auditor", "lead"], quorum: 2 };
+
+  test.each([
+    ["finance", "auditor"],
+    ["auditor", "finance"],
+  ])("counts once in a quorum, as %s and then %s", async (first, second) => {
+    const app = await waiting({ rule, workspace: { members } });
+    await app.decide(app.approval, "approve", { by: first });
+    const again = await submit(app, app.link(app.approval, second), "approve");
+    expect([again.status, await again.text()]).toEqual([409, expect.stringContaining(`as ${first}`)]);
+    expect((await app.decide(app.approval, "approve", { by: "lead" })).status).toBe("decided");
+  });
+
+  test("is not counted twice while Slack is down", async () => {
+    const app = await waiting({ rule, workspace: { members } });
+    await app.decide(app.approval, "approve", { by: "finance" });
+    app.slack.before = () => "down";
+    await expect(app.decide(app.approval, "approve", { by: "auditor" })).rejects.toMatchObject({
+      status: 503,
+    });
+  });
+
+  test("does not approve what they asked for", async () => {
+    const app = await refunding({ rule: { ...rule, quorum: 1, notRequester: true }, workspace: { members } });
+    const asked = await app.api("/v1/runs", { agent: "clerk", input: "Go.", requester: { slack: FINANCE } });
+    await app.settled((await asked.json()).id);
+    const [approval] = await app.approvals();
+    await expect(app.decide(approval, "approve", { by: "auditor" })).rejects.toMatchObject({ status: 403 });
+  });
 });

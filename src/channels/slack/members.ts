@@ -22,6 +22,18 @@ export async function approverIn(
   return email ? approverName(app, { ...asked, approvers }, { email }) : undefined;
 }
 
+/** Nothing if Slack has none, or the app may not read it. */
+export async function memberEmail(
+  slack: SlackSettings,
+  memberId: string,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const found = await callSlack(slack, "users.info", { user: memberId }, signal).catch((error) => {
+    if (!isSlackError(error, "user_not_found", "user_not_visible", "missing_scope")) throw error;
+  });
+  return found?.user?.profile?.email;
+}
+
 /** Only that of a person in this workspace or its organisation: in a shared channel, others vouch for their own. */
 async function trustedEmail(
   slack: SlackSettings,
