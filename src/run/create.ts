@@ -5,6 +5,7 @@ import type { ReadyAgent, Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
+import { isOthersThread, othersThread } from "../threads/access.ts";
 import { holdThread, readThread, threadKey } from "../threads/thread.ts";
 import { DAY } from "../util/duration.ts";
 import { arrivalEffects } from "./arrivals.ts";
@@ -41,6 +42,7 @@ export async function acceptOccurrence(
   for (let again = false; ; again = true) {
     const { lessons, checks } = await guessLessons(rt, agent, context, again);
     const thread = key === undefined ? undefined : await readThread(rt, key);
+    if (thread && (await isOthersThread(rt, trigger, thread))) return refuseUnlessRepeat(rt, occurrence);
     const id = thread?.openRun ?? newRunId(rt.now());
     const run = { runId: id, agent: agent.name };
     const outcome = !thread?.openRun ? "started" : skipIfBusy ? "skipped" : "joined";
@@ -100,10 +102,11 @@ async function wakeIfNew(rt: Runtime, runId: string, agent: string): Promise<voi
 export async function cancelThread(
   rt: Runtime,
   agent: ReadyAgent,
-  occurrence: Pick<Occurrence, "once"> & { thread: string },
+  occurrence: Pick<Occurrence, "once" | "trigger"> & { thread: string },
 ): Promise<Accepted | undefined> {
   for (;;) {
     const thread = await readThread(rt, threadKey(agent, occurrence.thread));
+    if (await isOthersThread(rt, occurrence.trigger, thread)) return refuseUnlessRepeat(rt, occurrence);
     if (!thread.openRun) {
       // Remembered all the same, or a redelivery could cancel a later run.
       const seen = await commitOnce(rt, occurrence, { outcome: "skipped", id: "" }, [thread.unchanged], {
@@ -149,7 +152,17 @@ export async function commitOnce(
     await rt.signal(signals);
     return accepted;
   }
-  const first = (await rt.store.read({ values: onceKeys })).values.find(Boolean);
+  return findRepeated(rt, once);
+}
+
+async function refuseUnlessRepeat(rt: Runtime, { once }: Pick<Occurrence, "once">): Promise<Accepted> {
+  const first = await findRepeated(rt, once);
+  if (!first) throw othersThread();
+  return first;
+}
+
+async function findRepeated(rt: Runtime, once: Occurrence["once"]): Promise<Accepted | undefined> {
+  const first = (await rt.store.read({ values: once.map(keys.once) })).values.find(Boolean);
   return first ? { ...(JSON.parse(first) as Omit<Accepted, "outcome">), outcome: "duplicate" } : undefined;
 }
 

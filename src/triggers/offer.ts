@@ -38,7 +38,8 @@ export async function offer<Info>(
 
   if (await rules.cancelWhen?.(payload, info)) {
     const thread = await threadKey();
-    const accepted = thread && (await cancelThread(rt, agent, { once: defaults.once, thread }));
+    const accepted =
+      thread && (await cancelThread(rt, agent, { once: defaults.once, trigger: defaults.trigger, thread }));
     if (accepted) return { outcome: accepted.outcome, id: accepted.id };
     return { outcome: "skipped", reason: "There is no open run to cancel." };
   }

@@ -2,7 +2,7 @@ import { defineApp, event, memory } from "belay-agents";
 import { testApp } from "belay-agents/testing";
 import { describe, expect, test } from "vitest";
 import { API } from "../../src/http/api/index.ts";
-import { calls, spyTool } from "../support/apps.ts";
+import { calls, eventually, spyTool } from "../support/apps.ts";
 import { operated, refusal, scripted, TOKENS } from "./setup.ts";
 
 const paying = (approval = true, options = {}) => {
@@ -150,4 +150,45 @@ test.each([
   ["the same as another", { a: TOKENS.shop, b: { ...TOKENS.shop, role: "operate" } }],
 ])("a wrong token stops the start: %s", async (said, tokens) => {
   await expect(async () => testApp(defineApp({ tokens, agents: [scripted()] }))).rejects.toThrow(said);
+});
+
+test("a token does not fill a quorum as the operator and then, once it is escalated, as its holder", async () => {
+  const escalate = { after: "1h", to: ["lead"] };
+  const app = await paying({ approvers: ["operator", "finance"], quorum: 2, escalate });
+  await app.go();
+  await expect(approve(app, "lead")).rejects.toMatchObject(refusal(403, "escalated"));
+  await app.advance("2h");
+  await eventually(async () => expect((await approve(app, "lead")).status).toBe("needs_others"));
+});
+
+describe("a token that only starts runs", () => {
+  const on = [event("order", { thread: () => "t", cancelWhen: ({ closed }) => closed === true })];
+  const post = (app, name, headers = {}) =>
+    app.as(name)("POST /runs", { body: { agent: "clerk", input: `From ${name}.`, thread: "t" }, headers });
+
+  test("can't add to, cancel or be told of a thread's run that another started", async () => {
+    const app = await paying(true, { on });
+    const { id } = await app.settled((await post(app, "oncall")).id);
+    await expect(post(app, "shop")).rejects.toMatchObject(refusal(403, "thread"));
+    for (const data of [{}, { closed: true }])
+      await expect(app.as("shop")("POST /events", { body: { name: "order", data } })).rejects.toMatchObject(
+        refusal(403),
+      );
+    await approve(app, "oncall");
+    expect((await app.ended(id)).status).toBe("succeeded");
+    await expect(post(app, "shop")).rejects.toMatchObject(refusal(403, "thread"));
+    expect(await app.found()).toEqual([id]);
+  });
+
+  test("goes on with a thread of its own, which an operator can join and take over", async () => {
+    const app = await paying(true, { on });
+    const key = { "Idempotency-Key": "first" };
+    const end = (id) => app.ask("POST /runs/:id/cancel", { id }).then(() => app.ended(id));
+    const first = await app.settled((await post(app, "shop", key)).id);
+    expect([(await post(app, "shop")).id, (await post(app, "oncall")).id]).toEqual([first.id, first.id]);
+    await end(first.id);
+    await end((await post(app, "shop")).id);
+    await post(app, "oncall");
+    expect([(await post(app, "shop", key)).id, (await app.found()).length]).toEqual([first.id, 3]);
+  });
 });
