@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { type FileHandle, mkdir, open, rename, rm, unlink, writeFile } from "node:fs/promises";
+import { type FileHandle, mkdir, open, readdir, rename, rm, unlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import type { Blobs, ByteRange } from "../src/storage/blobs.ts";
+import { BLOB_CALL_MS, type Blobs, type ByteRange } from "../src/storage/blobs.ts";
 import { StorageError } from "../src/storage/store.ts";
 
 const KEY_PART = /^(?!\.\.?$)[\w.-]+$/;
@@ -28,6 +28,11 @@ export function folderBlobs(dir: string): Blobs {
   return {
     put: (key, bytes) => atPath(key, (path) => writeDurably(root, path, bytes)),
     get: (key, range) => atPath(key, (path) => read(path, range).catch(nullIfMissing)),
+    list: (folder) =>
+      atPath(folder, async (path) => {
+        const names = (await readdir(path).catch(nullIfMissing)) ?? [];
+        return names.filter((name) => KEY_PART.test(name)).map((name) => `${folder}/${name}`);
+      }),
     delete: (key) =>
       atPath(key, async (path) => {
         await unlink(path).catch(nullIfMissing);
@@ -37,11 +42,13 @@ export function folderBlobs(dir: string): Blobs {
 }
 
 async function writeDurably(root: string, path: string, bytes: Uint8Array): Promise<void> {
+  const giveUpAt = Date.now() + BLOB_CALL_MS;
   const firstMade = await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   // No key holds a "~", so a file left by a crash is never taken for a blob.
   const temporary = join(dirname(path), `~${randomUUID()}`);
   try {
     await writeFile(temporary, bytes, { mode: 0o600, flush: true });
+    if (Date.now() > giveUpAt) throw new Error(`The write took over ${BLOB_CALL_MS} ms.`);
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true });

@@ -60,7 +60,7 @@ export async function startHost(
   });
 
   const alone = pLimit(1);
-  const tidy = (): Promise<void> => alone(() => keepHouse(handler.runtime));
+  const tidy = (): Promise<void> => alone(async () => void (await keepHouse(handler.runtime)));
   const stopTidying = repeat(MINUTE, log, tidy);
 
   return {

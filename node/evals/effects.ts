@@ -62,6 +62,7 @@ export async function restore(
     openFiles({ blobs, runId, snapshot: new Map(), changes, redact: (same) => same }),
     effects,
   );
-  const stored = whole === undefined ? undefined : (await keepText(blobs, runId, whole, 0)).stored;
+  const stored =
+    whole === undefined ? undefined : (await keepText(blobs, runId, whole, { inlineBytes: 0 })).stored;
   return { input: { text, stored }, changes };
 }

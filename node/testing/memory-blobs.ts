@@ -22,6 +22,7 @@ export function memoryBlobs(): Blobs {
     async get(key, range) {
       return blobs.get(key)?.slice(range?.offset, range && range.offset + range.length) ?? null;
     },
+    list: async (folder) => [...(folders.get(folder) ?? [])],
     async deleteFolder(folder) {
       for (const key of folders.get(folder) ?? []) remove(key);
     },

@@ -1,12 +1,13 @@
 import { encodeBase64 } from "hono/utils/encode";
 import { stringify } from "safe-stable-stringify";
 import type { Env } from "../definitions/setup-error.ts";
+import type { Redact } from "../util/cut.ts";
 import { utf8 } from "../util/text.ts";
 
 /** A shorter secret would match ordinary text. */
 export const MIN_SECRET_CHARS = 8;
 
-export type Redact = (text: string) => string;
+export type { Redact };
 
 /** Finds secrets as they are, and as JSON, a URL or base64 would spell them. */
 export function redactor(secrets: Iterable<string | undefined>): Redact {

@@ -1,5 +1,6 @@
 import { requestApproval, termsOf, waitFor } from "../approvals/request.ts";
 import type { Terms } from "../approvals/rule.ts";
+import { asKept } from "../records/redaction.ts";
 import type { RunLimit } from "../run/entries.ts";
 import { LOOK, type Move, type Turn } from "../run/turn.ts";
 import { digestOf } from "../util/hash.ts";
@@ -50,7 +51,7 @@ export function atLimit(turn: Turn, limit: RunLimit, reason: string): Move {
   try {
     terms = termsOf(turn, agent.budget.ask);
   } catch (error) {
-    return stop(`${why} Nobody can be asked for more: ${describeError(error)}`);
+    return stop(`${why} Nobody can be asked for more: ${describeError(error, asKept(turn))}`);
   }
   const more = agent.budget[limit];
   if (!terms || more === 0 || created.parent) return stop(why);

@@ -4,6 +4,7 @@ import { callUser } from "../capabilities/run-info.ts";
 import { alertOnce } from "../channels/routes.ts";
 import { Delegation, delegate } from "../children/delegate.ts";
 import { changesWorld } from "../definitions/tool.ts";
+import { asKept } from "../records/redaction.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import { type Changes, ifAny } from "../run/changes.ts";
 import type { Content } from "../run/entry-parts.ts";
@@ -83,7 +84,7 @@ async function runHarmless(turn: Turn, judged: Judged): Promise<void> {
     const retryAt = rt.now() + backoff(call.delays + 1, STORAGE_RETRY_MS.first, STORAGE_RETRY_MS.max);
     if (call.delays < MAX_DELAYS) lease.record(delayedEntry(call, error.message, retryAt));
     else if (text === undefined) await recordError(turn, judged, error, changes);
-    else recordDone(turn, judged, previewOnly(text, error.message), changes);
+    else recordDone(turn, judged, previewOnly(text, error.message, asKept(turn)), changes);
   }
 }
 
@@ -145,10 +146,10 @@ async function recordError(turn: Turn, judged: Judged, error: unknown, { marks }
       runId: turn.runId,
       agent: turn.agent.name,
       tool: tool.name,
-      cause: describeError(safe(thrown)),
+      cause: describeError(safe(thrown), asKept(turn)),
     });
   }
-  const entry = afterRunError(call, isToolError(classified) ? safe(classified) : error, turn.rt.now());
+  const entry = afterRunError(turn, call, isToolError(classified) ? safe(classified) : error);
   if (entry.type === "call.finished" && !call.step)
     entry.result = { text: await resultText(turn, judged, entry.result.text) };
   turn.lease.record(entry);

@@ -1,6 +1,8 @@
 import { changesWorld } from "../definitions/tool.ts";
+import { asKept } from "../records/redaction.ts";
 import type { NewEntry } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
+import type { Scope } from "../run/turn.ts";
 import { MINUTE, SECOND } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
 import { backoff, jitter } from "../util/time.ts";
@@ -25,8 +27,8 @@ export const nextTryAt = (call: Call, now: number): number =>
   now + jitter(backoff(call.failures + 1, SECOND / 4, 10 * MINUTE));
 
 /** What follows an error from code that changes nothing: a read, or a function before `run`. */
-export function afterHarmlessError(call: Call, error: unknown, now: number): NewEntry {
-  const cause = describeError(error);
+export function afterHarmlessError(scope: Scope, call: Call, error: unknown): NewEntry {
+  const [cause, now] = [describeError(error, asKept(scope)), scope.rt.now()];
   if (isToolError(error)) {
     if (error.retryAfterMs === undefined || call.delays >= MAX_DELAYS)
       return notDoneEntry(call, "failed", `Error: ${cause}`);
@@ -38,9 +40,9 @@ export function afterHarmlessError(call: Call, error: unknown, now: number): New
 }
 
 /** What follows a throw or a timeout in `run`. */
-export function afterRunError(call: Call, error: unknown, now: number): NewEntry {
-  if (!changesWorld(call.effect) || isToolError(error)) return afterHarmlessError(call, error, now);
-  const cause = describeError(error);
+export function afterRunError(scope: Scope, call: Call, error: unknown): NewEntry {
+  if (!changesWorld(call.effect) || isToolError(error)) return afterHarmlessError(scope, call, error);
+  const [cause, now] = [describeError(error, asKept(scope)), scope.rt.now()];
   if (call.effect === "write") return { type: "call.unknown", call: call.id, cause };
   return delayedEntry(call, cause, nextTryAt(call, now), { counts: true, mayHaveLanded: true });
 }

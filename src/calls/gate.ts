@@ -5,6 +5,7 @@ import { holdsSecret } from "../boundaries/redact.ts";
 import { kitOf, toolOf } from "../capabilities/kit.ts";
 import { cleanPath } from "../files/files.ts";
 import { infoOf } from "../files/ref.ts";
+import { asKept } from "../records/redaction.ts";
 import type { Outcome } from "../run/entries.ts";
 import type { Fixed } from "../run/entry-parts.ts";
 import type { Call } from "../run/state.ts";
@@ -22,7 +23,10 @@ export interface Barred {
 
 export const isBarred = (result: Judged | Barred): result is Barred => "outcome" in result;
 
-const invalid = (text: string): Barred => ({ outcome: "invalid", text: shorten(text, 4000) });
+const invalid = (scope: Scope, text: string): Barred => ({
+  outcome: "invalid",
+  text: shorten(text, 4000, asKept(scope)),
+});
 
 /** The exact call. Its digest holds the call's id, so that an approval can't serve for an equal call. */
 export function fix({ runId }: Scope, { call, tool, input, transformed, files }: Judged): Fixed {
@@ -39,11 +43,12 @@ export function fix({ runId }: Scope, { call, tool, input, transformed, files }:
 export async function checkArguments(scope: Scope, call: Call): Promise<Judged | Barred> {
   if (call.fixed) {
     const judged = await checkInput(scope, call, call.fixed.input);
-    if (isBarred(judged)) return invalid(`The tool changed while this call waited. ${judged.text}`);
+    if (isBarred(judged)) return invalid(scope, `The tool changed while this call waited. ${judged.text}`);
     if (fix(scope, judged).digest === call.fixed.digest) return judged;
     if (digestOf(judged.files) !== digestOf(call.fixed.files))
-      return invalid("A file changed after this call was approved with it.");
+      return invalid(scope, "A file changed after this call was approved with it.");
     return invalid(
+      scope,
       "The tool changed while this call waited, and would now get other arguments than were approved.",
     );
   }
@@ -51,7 +56,7 @@ export async function checkArguments(scope: Scope, call: Call): Promise<Judged |
   try {
     given = parseJson(call.arguments.trim() || "{}");
   } catch (error) {
-    return invalid(`The arguments are not valid JSON: ${describeError(error)}`);
+    return invalid(scope, `The arguments are not valid JSON: ${describeError(error)}`);
   }
   return checkInput(scope, call, given);
 }
@@ -61,11 +66,12 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
   const tool = toolOf(scope, call);
   if (!tool)
     return invalid(
+      scope,
       `There is no tool named "${call.tool}". The tools are: ${[...kitOf(scope).tools.keys()].join(", ")}.`,
     );
   // A copy for each call, so that a tool that changes it misleads no other.
   const context = await validate(tool.context ?? agent.context, state.created.context);
-  if (!context.ok) return invalid(`This run's context does not fit ${tool.name}:\n${context.problem}`);
+  if (!context.ok) return invalid(scope, `This run's context does not fit ${tool.name}:\n${context.problem}`);
 
   // Last, so that neither the model nor an edit can set a bound argument.
   const bound = Object.entries(tool.bind ?? {}).map(([key, from]) => [key, from(context.value)]);
@@ -73,16 +79,16 @@ export async function checkInput(scope: Scope, call: Call, given: unknown): Prom
     tool.input,
     bound.length > 0 ? { ...Object(given), ...Object.fromEntries(bound) } : given,
   );
-  if (!checked.ok) return invalid(`The arguments do not fit ${tool.name}:\n${checked.problem}`);
+  if (!checked.ok) return invalid(scope, `The arguments do not fit ${tool.name}:\n${checked.problem}`);
   const { json: input, value, transformed } = checked;
   // Arguments are stored and shown whole, so there is no redacting them.
   if (holdsSecret([input, transformed], scope.secrets.redact))
-    return invalid(`The arguments of ${tool.name} hold a secret. A tool gets one from call.secret().`);
+    return invalid(scope, `The arguments of ${tool.name} hold a secret. A tool gets one from call.secret().`);
 
   const judged = { call, tool, input, value, transformed, context: context.value };
   const paths = tool.artifacts?.(value, callInfo(scope, judged, AbortSignal.abort())).map(cleanPath);
   const missing = paths?.find((path) => !state.files.has(path));
-  if (missing) return invalid(`There is no file ${missing}.`);
+  if (missing) return invalid(scope, `There is no file ${missing}.`);
   const files =
     paths &&
     Object.fromEntries(
@@ -107,8 +113,10 @@ export async function checkAllowed(scope: Scope, judged: Judged): Promise<Judged
   return { outcome: "refused", text: `This call to ${name} is not allowed.${reasonIn(scope, answer)}` };
 }
 
-export const reasonIn = ({ secrets }: Scope, answer: unknown): string =>
-  typeof answer === "string" && answer ? ` ${shorten(secrets.redact(answer), 2000)}` : "";
+export const reasonIn = (scope: Scope, answer: unknown): string =>
+  typeof answer === "string" && answer
+    ? ` ${shorten(scope.secrets.redact(answer), 2000, asKept(scope))}`
+    : "";
 
 /** Null if the call needs no approval. */
 export async function ruleFor(scope: Scope, judged: Judged): Promise<Terms | null> {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { couldLeak, LEAK_WARNING } from "../boundaries/permission.ts";
 import { redactJson } from "../boundaries/redact.ts";
+import { asKept } from "../records/redaction.ts";
 import { ifAny } from "../run/changes.ts";
 import { type Preview, preview } from "../run/entry-parts.ts";
 import type { Scope } from "../run/turn.ts";
@@ -34,6 +35,6 @@ async function ownPreview(scope: Scope, judged: Judged): Promise<Preview> {
     if (byteLength(JSON.stringify(made)) <= MAX_PREVIEW_BYTES) return made;
     return { text: `There is no preview: it is over ${MAX_PREVIEW_BYTES / KB} KB.` };
   } catch (error) {
-    return { text: `There is no preview: ${describeError(error)}` };
+    return { text: `There is no preview: ${describeError(error, asKept(scope))}` };
   }
 }

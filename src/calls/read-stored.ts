@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Tool, tool } from "../definitions/tool.ts";
 import type { Blobs } from "../storage/blobs.ts";
 import { blobKeys } from "../storage/keys.ts";
+import { cutAfter, cutBefore, MATCH_CHARS, type Redact } from "../util/cut.ts";
 import { byteLength, KB, MB, utf8 } from "../util/text.ts";
 import { READ_STORED, wholeCharacters } from "./stored-text.ts";
 import { ToolError } from "./tool-error.ts";
@@ -32,7 +33,7 @@ export function readStoredTool(blobs: Blobs, contextWindow = Number.POSITIVE_INF
         .describe(`In bytes, ${maxBytes} at most.`),
       find: z.string().max(KB).optional().describe("Jump to the next place with exactly this text."),
     }),
-    async run({ id, offset, length, find }, { runId }) {
+    async run({ id, offset, length, find }, { runId, asKept }) {
       const read: Read = async (from, count) => {
         const bytes = await blobs.get(blobKeys.stored(runId, id), { offset: from, length: count });
         if (!bytes) throw new ToolError(`This run has no stored text with the id ${id}.`);
@@ -40,24 +41,34 @@ export function readStoredTool(blobs: Blobs, contextWindow = Number.POSITIVE_INF
       };
       const from = Math.floor(offset);
       const size = Math.min(Math.floor(length), maxBytes);
-      if (!find) return page(read, from, size);
+      if (!find) return page(read, from, size, asKept);
       const match = await search(read, from, find);
       if (match === undefined) return `[Not found at or after byte ${from}.]`;
       const lead = Math.min(LEAD_BYTES, match - from, Math.floor(size / 4));
-      return `[Found at byte ${match}.]\n${await page(read, match - lead, size)}`;
+      return `[Found at byte ${match}.]\n${await page(read, match - lead, size, asKept)}`;
     },
   });
 }
 
-async function page(read: Read, offset: number, length: number): Promise<string> {
-  const bytes = await read(offset, length + 1);
-  const start = bytes.findIndex((byte) => !isInsideCharacter(byte));
+/** The page is widened where it would begin or end within a match of `redact`. */
+async function page(read: Read, offset: number, length: number, redact: Redact): Promise<string> {
+  const lead = Math.min(offset, MATCH_CHARS);
+  const bytes = await read(offset - lead, lead + length + MATCH_CHARS);
+  const [first, start] = [characterAt(bytes, 0), characterAt(bytes, lead)];
   if (start < 0) return `[There is nothing at or after byte ${offset}.]`;
-  const text = wholeCharacters(bytes.subarray(start, length));
-  const end = offset + start + byteLength(text);
-  const more = bytes.length > length ? `The next offset is ${end}.` : "This is the end.";
-  return `${text}\n[Bytes ${offset + start} to ${end}. ${more}]`;
+  const upTo = (end?: number): string => wholeCharacters(bytes.subarray(first, end));
+  const around = upTo();
+  const from = cutBefore(around, upTo(start).length, redact);
+  const to = cutAfter(around, upTo(lead + length).length, redact);
+  const byteAt = (index: number): number => offset - lead + first + byteLength(around.slice(0, index));
+  const isLast = to === around.length && bytes.length < lead + length + MATCH_CHARS;
+  const more = isLast ? "This is the end." : `The next offset is ${byteAt(to)}.`;
+  return `${around.slice(from, to)}\n[Bytes ${byteAt(from)} to ${byteAt(to)}. ${more}]`;
 }
+
+/** Where the first character at or after a byte begins, or -1. */
+const characterAt = (bytes: Uint8Array, from: number): number =>
+  bytes.findIndex((byte, index) => index >= from && !isInsideCharacter(byte));
 
 const isInsideCharacter = (byte: number): boolean => (byte & 0xc0) === 0x80;
 

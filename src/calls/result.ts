@@ -1,5 +1,6 @@
 import { callUser } from "../capabilities/run-info.ts";
 import { modelOf, windowOf } from "../context/window.ts";
+import { asKept } from "../records/redaction.ts";
 import type { Changes } from "../run/changes.ts";
 import type { Content } from "../run/entry-parts.ts";
 import { patiently } from "../run/lease.ts";
@@ -37,7 +38,7 @@ export async function resultText(
       );
       if (typeof replaced === "string") text = turn.secrets.redact(replaced);
     } catch (error) {
-      return `The call has ended, but its result is withheld, since ${capability.name} could not check it: ${describeError(error)}`;
+      return `The call has ended, but its result is withheld, since ${capability.name} could not check it: ${describeError(error, asKept(turn))}`;
     }
   }
   return text;
@@ -45,17 +46,14 @@ export async function resultText(
 
 export function keepResult(turn: Turn, { tool, call }: Judged, text: string): Promise<Content> {
   const { rt, runId, state } = turn;
-  if (call.step) return keepText(rt.blobs, runId, text, INLINE_VALUE_BYTES);
+  const redact = asKept(turn);
+  if (call.step) return keepText(rt.blobs, runId, text, { inlineBytes: INLINE_VALUE_BYTES, redact });
   // A byte for each token of the window: a third of it at most.
   const share = Math.min(INLINE_BYTES_A_TURN, windowOf(turn, modelOf(turn))) / state.calls.size;
   // A page that was asked for is not put away again.
   const room = tool.name === READ_STORED ? INLINE_BYTES_A_TURN / state.calls.size : share;
-  return keepText(
-    rt.blobs,
-    runId,
-    text,
-    Math.floor(Math.max(MIN_INLINE_BYTES, Math.min(MAX_INLINE_BYTES, room))),
-  );
+  const inlineBytes = Math.floor(Math.max(MIN_INLINE_BYTES, Math.min(MAX_INLINE_BYTES, room)));
+  return keepText(rt.blobs, runId, text, { inlineBytes, redact });
 }
 
 /** Never rejects: that the write happened must be recorded, even if what it returned can't be. */
@@ -70,9 +68,9 @@ export async function keepWriteResult(
     text = await resultText(turn, judged, result, changes);
     return await patiently(turn.rt, () => keepResult(turn, judged, text));
   } catch (error) {
-    const cause = describeError(error);
+    const cause = describeError(error, asKept(turn));
     return error instanceof StorageError
-      ? previewOnly(text, cause)
+      ? previewOnly(text, cause, asKept(turn))
       : { text: `It was done, but its result could not be read: ${cause}` };
   }
 }

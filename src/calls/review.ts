@@ -6,6 +6,7 @@ import { alertOnce } from "../channels/routes.ts";
 import { awaitChild } from "../children/family.ts";
 import { SetupError } from "../definitions/setup-error.ts";
 import { changesWorld } from "../definitions/tool.ts";
+import { asKept } from "../records/redaction.ts";
 import type { NewEntry, Outcome, Wait } from "../run/entries.ts";
 import { writeKey } from "../run/fold-continued.ts";
 import type { Call } from "../run/state.ts";
@@ -92,9 +93,9 @@ async function reviewOnce(turn: Turn, call: Call, ahead: Ahead): Promise<Standin
       runId: turn.runId,
       agent: turn.agent.name,
       tool: call.tool,
-      cause: describeError(error),
+      cause: describeError(error, asKept(turn)),
     });
-    return afterHarmlessError(call, error, turn.rt.now());
+    return afterHarmlessError(turn, call, error);
   }
 }
 

@@ -96,7 +96,7 @@ async function lastChecks(turn: Turn, judged: Judged): Promise<NewEntry | undefi
           `Not run: it was checked again and skipped.${reasonIn(turn, answer)}`,
         );
     } catch (error) {
-      return afterHarmlessError(call, error, turn.rt.now());
+      return afterHarmlessError(turn, call, error);
     }
   }
   const retryAt = await takeRateSlot(turn, judged);

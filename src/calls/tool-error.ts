@@ -1,6 +1,6 @@
 import { DAY, type Duration, duration, SECOND } from "../util/duration.ts";
 import { parseRetryAfter } from "../util/retry-after.ts";
-import { describeError } from "../util/text.ts";
+import { wholeError } from "../util/text.ts";
 
 // Not `instanceof`, since a project can hold two copies of this package.
 const BRAND = Symbol.for("belay.ToolError");
@@ -55,7 +55,7 @@ export function classifyHttp(error: unknown): ToolError | undefined {
     .find(Number.isInteger);
   if (typeof status !== "number" || status < 400 || status > 499) return undefined;
   if (UNCERTAIN_CLIENT_ERRORS.includes(status)) return undefined;
-  const said = "message" in own ? describeError(error) : "";
+  const said = "message" in own ? wholeError(error) : "";
   const message = said.includes(String(status)) ? said : `HTTP ${status}${said && `: ${said}`}`;
   if (status !== 429) return new ToolError(message);
   const headers = own.headers ?? own.response?.headers;

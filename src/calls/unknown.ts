@@ -2,6 +2,7 @@ import { requestApproval } from "../approvals/request.ts";
 import { kitOf } from "../capabilities/kit.ts";
 import type { Reconciled } from "../definitions/tool.ts";
 import { OPERATOR } from "../people/identity.ts";
+import { asKept } from "../records/redaction.ts";
 import type { Wait } from "../run/entries.ts";
 import type { Call } from "../run/state.ts";
 import type { Turn } from "../run/turn.ts";
@@ -74,6 +75,6 @@ async function lookUp(
       ? { ...found, judged }
       : { error: "it must return { happened: true or false }" };
   } catch (error) {
-    return { error: describeError(error) };
+    return { error: describeError(error, asKept(turn)) };
   }
 }

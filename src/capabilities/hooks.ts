@@ -1,3 +1,4 @@
+import { asKept } from "../records/redaction.ts";
 import { type Changes, ifAny } from "../run/changes.ts";
 import type { Ending } from "../run/entries.ts";
 import { isReviewer } from "../run/state.ts";
@@ -28,12 +29,12 @@ async function runHooks(turn: Turn, hook: HookName, invoke: Invoke): Promise<voi
     try {
       const text = await callUser(turn, HOOK_TIMEOUT_MS, () => invoke(capability, run));
       if (typeof text === "string" && text && hook !== "afterRun")
-        said.push(shorten(turn.secrets.redact(text), MAX_SAID_CHARS));
+        said.push(shorten(turn.secrets.redact(text), MAX_SAID_CHARS, asKept(turn)));
     } catch (error) {
       signals.abort();
       throw error instanceof StorageError
         ? error
-        : new Error(`${capability.name}'s ${hook}: ${describeError(error)}`);
+        : new Error(`${capability.name}'s ${hook}: ${describeError(error, asKept(turn))}`);
     }
   }
   // A reviewer must see the files as the work left them.
@@ -65,7 +66,7 @@ export async function afterModelHooks(turn: Turn): Promise<void> {
   try {
     await runHooks(turn, "afterModel", (capability, run) => capability.afterModel?.(run, reply));
   } catch (error) {
-    throw new RunEnds({ status: "failed", reason: describeError(error) });
+    throw new RunEnds({ status: "failed", reason: describeError(error, asKept(turn)) });
   }
 }
 
@@ -78,7 +79,7 @@ export async function afterRunHooks(turn: Turn, ending: Ending): Promise<void> {
     turn.rt.log("error", "A hook threw.", {
       runId: turn.runId,
       agent: turn.agent.name,
-      cause: describeError(error),
+      cause: describeError(error, asKept(turn)),
     });
   }
 }

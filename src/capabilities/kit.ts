@@ -3,6 +3,7 @@ import type { Tool } from "../definitions/tool.ts";
 import { definitionOf } from "../done/definition.ts";
 import { describeLessons } from "../lessons/taught.ts";
 import type { ToolSpec } from "../model/model.ts";
+import { asKept } from "../records/redaction.ts";
 import { type Call, isReviewer, type RunState } from "../run/state.ts";
 import { RunEnds, type Scope } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
@@ -50,7 +51,7 @@ export function kitOf(scope: Scope): Kit {
   } catch (error) {
     throw new RunEnds({
       status: "failed",
-      reason: `The agent's tools could not be listed: ${scope.secrets.redact(describeError(error))}`,
+      reason: `The agent's tools could not be listed: ${scope.secrets.redact(describeError(error, asKept(scope)))}`,
     });
   }
   kits.set(state, { version: state.valuesVersion, kit });

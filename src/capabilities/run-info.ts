@@ -2,6 +2,7 @@ import { redactError, redactJson } from "../boundaries/redact.ts";
 import { ToolError } from "../calls/tool-error.ts";
 import { type Files, openFiles } from "../files/files.ts";
 import type { Identity } from "../people/identity.ts";
+import { asKept } from "../records/redaction.ts";
 import { addMarks, type Changes, type Marks } from "../run/changes.ts";
 import type { Scope } from "../run/turn.ts";
 import type { SharedStore } from "../storage/scoped-store.ts";
@@ -36,6 +37,8 @@ export interface RunInfo<Context = Record<string, unknown>> {
   flag(text: string): void;
   /** Writes a line to the app's log, with the run's id, and redacted. */
   log: Log;
+  /** A text as records keep it: without secrets, and after the app's `redact`. Half of a match is not found, so cut after this. */
+  asKept(text: string): string;
   /** What the run has seen so far. */
   marks: Marks;
   mark(marks: Marks): void;
@@ -89,9 +92,10 @@ export function runInfo(
       changes.notes = notes;
     },
     flag(text) {
-      changes.flags = [...(changes.flags ?? []), shorten(redact(text), MAX_FLAG_CHARS)];
+      changes.flags = [...(changes.flags ?? []), shorten(redact(text), MAX_FLAG_CHARS, asKept(scope))];
     },
     log: runLog(scope),
+    asKept: asKept(scope),
     get marks() {
       return addMarks(state.marks, changes.marks);
     },

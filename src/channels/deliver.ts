@@ -1,6 +1,7 @@
 import { contactOf } from "../approvals/approvers.ts";
 import { LINK_SIGNATURE, linkFor } from "../approvals/links.ts";
 import { loadApproval } from "../approvals/view.ts";
+import { asKept } from "../records/redaction.ts";
 import { parseApprovalId } from "../run/ids.ts";
 import { getRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
@@ -88,7 +89,7 @@ async function attempt(
     if (error instanceof Refusal && error.code === "not_found") return undefined;
     const now = rt.now();
     const via = "route" in job ? job.route.via : "slack";
-    const cause = describeError(error).replace(LINK_SIGNATURE, "…");
+    const cause = describeError(error, asKept({ rt })).replace(LINK_SIGNATURE, "…");
     const runId =
       "approvalId" in job ? parseApprovalId(job.approvalId)?.runId : "runId" in job ? job.runId : undefined;
     if (job.kind !== "approval" && now - queuedAt > GIVE_UP_AFTER_MS) {

@@ -1,6 +1,7 @@
 import { contactOf } from "../approvals/approvers.ts";
 import type { Terms } from "../approvals/rule.ts";
 import { OPERATOR } from "../people/identity.ts";
+import { asKept } from "../records/redaction.ts";
 import { commitIf } from "../run/arrivals.ts";
 import type { Ending, EntryOf } from "../run/entries.ts";
 import type { Effects } from "../run/lease.ts";
@@ -130,7 +131,7 @@ async function reportRoutes(
       await alertOnce(
         rt,
         ["reportTo", name],
-        `A report of "${name}" was not sent (${runId}). reportTo: ${describeError(error)}`,
+        `A report of "${name}" was not sent (${runId}). reportTo: ${describeError(error, asKept({ rt }))}`,
       );
       return undefined;
     }

@@ -1,21 +1,24 @@
 import { UNATTENDED } from "../approvals/request.ts";
+import type { Redact } from "../boundaries/redact.ts";
 import { finishedEntry } from "../calls/finish.ts";
 import { checkArguments, isBarred } from "../calls/gate.ts";
 import { resultText } from "../calls/result.ts";
 import { describeCall } from "../records/action.ts";
 import { effortOf } from "../records/effort.ts";
+import { asKept } from "../records/redaction.ts";
 import { type Report, reportOf } from "../records/report.ts";
 import { appendArrival } from "../run/arrivals.ts";
 import type { Changes } from "../run/changes.ts";
 import type { EntryOf, NewEntry, Wait } from "../run/entries.ts";
 import type { Lease } from "../run/lease.ts";
-import { type Call, type Child, isReviewer, type RunState } from "../run/state.ts";
+import type { Call, Child, RunState } from "../run/state.ts";
 import { RunEnds, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { DAY } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
 import { shorten } from "../util/text.ts";
 import type { StepCall } from "../workflows/state.ts";
+import { changedFiles } from "./changed-files.ts";
 
 const MAX_ANSWER_CHARS = 30_000;
 
@@ -28,7 +31,9 @@ export async function awaitChild(turn: Turn, call: Call, child: Child): Promise<
     // As for the parent's own unknown write, the model is not asked for more: it could make the write again.
     const outcome =
       ended.report.uncertain.length > 0 ? "unknown" : ended.status === "succeeded" ? "done" : "failed";
-    return finishedEntry(call, outcome, { text: await checkedText(turn, call, describeEnd(ended)) });
+    return finishedEntry(call, outcome, {
+      text: await checkedText(turn, call, describeEnd(ended, asKept(turn))),
+    });
   }
   return waitForChild(turn, child);
 }
@@ -48,17 +53,21 @@ async function checkedText(turn: Turn, call: Call, text: string): Promise<string
   return isBarred(judged) ? judged.text : resultText(turn, judged, text);
 }
 
-function describeEnd({ status, output, reason, report, changes }: EntryOf<"child.ended">): string {
-  const calls = (list: Report["proposed"]): string => list.map((each) => describeCall(each, 300)).join("; ");
+function describeEnd(
+  { status, output, reason, report, changes }: EntryOf<"child.ended">,
+  redact: Redact,
+): string {
+  const calls = (list: Report["proposed"]): string =>
+    list.map((each) => describeCall(each, 300, redact)).join("; ");
   const files = Object.keys(changes.files ?? {});
   return [
     status === "succeeded"
-      ? shorten(output ?? "", MAX_ANSWER_CHARS)
+      ? shorten(output ?? "", MAX_ANSWER_CHARS, redact)
       : `It did not finish (${status}). ${reason ?? ""}`,
-    report.done.length > 0 && `[It did: ${shorten(calls(report.done), 5000)}]`,
+    report.done.length > 0 && `[It did: ${shorten(calls(report.done), 5000, redact)}]`,
     report.uncertain.length > 0 &&
-      `[It is not known whether it did, so do not repeat: ${shorten(calls(report.uncertain), 5000)}]`,
-    files.length > 0 && `[Files changed: ${shorten(files.join(", "), 2000)}]`,
+      `[It is not known whether it did, so do not repeat: ${shorten(calls(report.uncertain), 5000, redact)}]`,
+    files.length > 0 && `[Files changed: ${shorten(files.join(", "), 2000, redact)}]`,
   ]
     .filter(Boolean)
     .join("\n");
@@ -84,9 +93,9 @@ export async function tellFamily(rt: Runtime, state: RunState): Promise<void> {
     if (!child.ended) await appendArrival(rt, child.runId, { type: "cancel.requested" });
   const { created, ended, used } = state;
   if (!created.parent || !ended) return;
-  const { done, uncertain, proposed, needsYou } = reportOf(state);
+  const { done, uncertain, proposed, needsYou } = reportOf(state, asKept({ rt }));
   const { status, output, result, reason, emptied } = ended;
-  const files = isReviewer(state) ? undefined : changedFiles(state);
+  const files = changedFiles(state);
   await appendArrival(rt, created.parent.runId, {
     type: "child.ended",
     runId: created.runId,
@@ -119,16 +128,6 @@ function isOnlyOnce({ flow, children }: RunState): boolean {
     (step.heard !== undefined && step.used !== false) ||
     (step.claim !== undefined && finished?.outcome === "done");
   return [...(flow?.steps.values() ?? [])].some(usesUp) || children.some(({ ended }) => ended?.isOnlyOnce);
-}
-
-function changedFiles({ created, files }: RunState): Changes["files"] {
-  const before = new Map(Object.entries(created.changes?.files ?? {}));
-  const paths = [...new Set([...before.keys(), ...files.keys()])];
-  return Object.fromEntries(
-    paths.flatMap((path) =>
-      before.get(path)?.sha256 === files.get(path)?.sha256 ? [] : [[path, files.get(path) ?? null]],
-    ),
-  );
 }
 
 function hashesAtStart({ created }: RunState, files: Changes["files"] = {}): EntryOf<"child.ended">["began"] {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { describeEnding } from "../approvals/wording.ts";
+import type { Redact } from "../boundaries/redact.ts";
 import { fileInfo, listFiles } from "../files/ref.ts";
 import { actions, describeCall, proposed } from "../records/action.ts";
 import { type Report, reportOf } from "../records/report.ts";
@@ -32,8 +33,8 @@ export const caseRecord = z.object({
 });
 export type CaseRecord = z.infer<typeof caseRecord>;
 
-export function caseRecordOf(state: RunState): CaseRecord {
-  const { done, uncertain, proposed } = reportOf(state);
+export function caseRecordOf(state: RunState, redact?: Redact): CaseRecord {
+  const { done, uncertain, proposed } = reportOf(state, redact);
   const approvals = [...state.approvals.values()];
   const isOpenQuestion = ({ kind, closed }: Approval): boolean =>
     !closed || (kind === "question" && closed.how === "expired");
@@ -79,15 +80,15 @@ const QUOTE_CHARS = { most: 1000, least: 125 };
 const MAX_FILES_NAMED = 100;
 
 /** The record as the model reads it. The goal is left out, since the run's input stays in the transcript. */
-export function describeCaseRecord(record: CaseRecord, wantedChars: number): string {
+export function describeCaseRecord(record: CaseRecord, wantedChars: number, redact?: Redact): string {
   for (let quote = QUOTE_CHARS.most; ; quote /= 2) {
-    const text = describe(record, quote);
+    const text = describe(record, quote, redact);
     if (text.length <= wantedChars || quote <= QUOTE_CHARS.least) return text;
   }
 }
 
-function describe(record: CaseRecord, quote: number): string {
-  const call = (each: Report["proposed"][number]): string => describeCall(each, quote);
+function describe(record: CaseRecord, quote: number, redact?: Redact): string {
+  const call = (each: Report["proposed"][number]): string => describeCall(each, quote, redact);
   const ask = (each: Asked): string =>
     [each.rows ? `${each.rows.length} calls to ${each.tool}` : call(each), each.outcome, ...each.said]
       .filter(Boolean)
@@ -95,7 +96,7 @@ function describe(record: CaseRecord, quote: number): string {
   const sections = {
     "Later changes to the request": record.changes,
     "Done, and not to be done again": record.done.map(
-      (each) => `${call(each)} -> ${shorten(each.evidence, quote)}`,
+      (each) => `${call(each)} -> ${shorten(each.evidence, quote, redact)}`,
     ),
     "May or may not have happened": record.uncertain.map(call),
     Proposed: record.proposed.map(call),

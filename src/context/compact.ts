@@ -1,7 +1,9 @@
+import { asKept } from "../records/redaction.ts";
 import { callModel } from "../run/call-model.ts";
 import type { RunState, Said } from "../run/state.ts";
 import { LOOK, type Move, type Turn } from "../run/turn.ts";
 import type { ConnectedModel } from "../runtime.ts";
+import { cutAfter, type Redact } from "../util/cut.ts";
 import { shorten } from "../util/text.ts";
 import { caseRecordOf, describeCaseRecord } from "./case-record.ts";
 import { headLength } from "./cut.ts";
@@ -25,6 +27,7 @@ export async function compact(turn: Turn, turnModel: ConnectedModel, cut: number
   const { lease, agent, state } = turn;
   const keep = state.messages.length - cut;
   const window = windowOf(turn, turnModel);
+  const redact = asKept(turn);
   // If no model gives a new one, the last summary stays.
   let summary = summaryIn(state);
   const model = [agent.models.summary, turnModel].find(
@@ -33,7 +36,7 @@ export async function compact(turn: Turn, turnModel: ConnectedModel, cut: number
   if (model) {
     const own = windowOf(turn, model);
     const maxChars = Math.min(SUMMARY.inputChars, own * WINDOW_SHARE.summaryInput * BYTES_A_TOKEN);
-    const text = render(state, cut, maxChars);
+    const text = render(state, cut, maxChars, redact);
     const result = await callModel(turn, {
       model,
       purpose: "summary",
@@ -48,7 +51,11 @@ export async function compact(turn: Turn, turnModel: ConnectedModel, cut: number
     if (turn.state.failedSummaries.includes(model.id)) return LOOK;
     summary = result.message.text;
   }
-  const record = describeCaseRecord(caseRecordOf(turn.state), window * WINDOW_SHARE.record * BYTES_A_TOKEN);
+  const record = describeCaseRecord(
+    caseRecordOf(turn.state, redact),
+    window * WINDOW_SHARE.record * BYTES_A_TOKEN,
+    redact,
+  );
   const text = `${RECORD_INTRO}\n\n${record || "Nothing has been done or decided yet."}${summary && SUMMARY_INTRO + summary}`;
   lease.record({ type: "context.compacted", keep, text });
   if ((await lease.commit()) === "applied") await lease.snapshot();
@@ -62,23 +69,25 @@ function summaryIn({ summary = "" }: RunState): string {
 }
 
 /** The task, the earlier summary, then as many of the latest turns as fit. */
-function render(state: RunState, cut: number, maxChars: number): string {
-  const task = `Task: ${shorten(state.created.input.text, maxChars / 8)}\n\n`;
-  const earlier = shorten(summaryIn(state), maxChars / 2);
+function render(state: RunState, cut: number, maxChars: number, redact: Redact): string {
+  const task = `Task: ${shorten(state.created.input.text, maxChars / 8, redact)}\n\n`;
+  const earlier = shorten(summaryIn(state), maxChars / 2, redact);
   const head = earlier ? `${task}Summary of what came before: ${earlier}\n\n` : task;
   const room = maxChars - head.length;
   const dropped = state.messages.slice(headLength(state), cut);
   const each = Math.max(200, room / dropped.length);
-  const turns = dropped.map((message) => shorten(describe(message), each)).join("\n");
-  return head + turns.slice(-room).toWellFormed();
+  const turns = dropped.map((message) => shorten(describe(message, redact), each, redact)).join("\n");
+  return head + turns.slice(cutAfter(turns, Math.max(0, turns.length - room), redact)).toWellFormed();
 }
 
-function describe(message: Said): string {
-  if (message.role === "tool") return `Result: ${shorten(message.text, SUMMARY.resultChars)}`;
-  const text = shorten(message.text, SUMMARY.textChars);
+function describe(message: Said, redact: Redact): string {
+  if (message.role === "tool") return `Result: ${shorten(message.text, SUMMARY.resultChars, redact)}`;
+  const text = shorten(message.text, SUMMARY.textChars, redact);
   if (message.role === "user") return `Told: ${text}`;
   return [
     `Agent: ${text}`,
-    ...message.calls.map((call) => `Call: ${call.name} ${shorten(call.arguments, SUMMARY.resultChars)}`),
+    ...message.calls.map(
+      (call) => `Call: ${call.name} ${shorten(call.arguments, SUMMARY.resultChars, redact)}`,
+    ),
   ].join("\n");
 }

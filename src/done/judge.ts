@@ -1,5 +1,6 @@
 import { redactJson } from "../boundaries/redact.ts";
 import { atLimit, outOfTime } from "../budget/ask.ts";
+import { asKept } from "../records/redaction.ts";
 import { reportOf } from "../records/report.ts";
 import { addMarks, ifAny, type Marks } from "../run/changes.ts";
 import type { Ending, EntryOf } from "../run/entries.ts";
@@ -59,7 +60,7 @@ export async function judgeAnswer(turn: Turn, claim: Ending): Promise<Move> {
 
 async function examine(turn: Turn, { output, checks }: Definition, read: Validated): Promise<Findings> {
   const { redact } = turn.secrets;
-  if (!read.ok) return { misfit: shorten(redact(read.problem), MAX_PROBLEM_CHARS) };
+  if (!read.ok) return { misfit: shorten(redact(read.problem), MAX_PROBLEM_CHARS, asKept(turn)) };
   const value = async (): Promise<unknown> =>
     output ? output.parseAsync(structuredClone(read.json)) : read.value;
   const found = await Promise.all(checks.map((check) => runCheck(turn, check, value)));

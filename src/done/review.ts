@@ -1,8 +1,10 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { atLimit, limitsOf } from "../budget/ask.ts";
 import { waitForChild } from "../children/family.ts";
 import { startChild } from "../children/start.ts";
 import { caseRecordOf, describeCaseRecord } from "../context/case-record.ts";
 import { changesWorld, type Tool } from "../definitions/tool.ts";
+import { asKept } from "../records/redaction.ts";
 import { carryOver } from "../run/carry-over.ts";
 import { newRunId } from "../run/ids.ts";
 import type { RunState } from "../run/state.ts";
@@ -22,7 +24,7 @@ export async function startReviewers(
   if (checks.length === 0 || state.reviewers.length > 0) return undefined;
   if (limitsOf(turn).turns - state.used.turns < checks.length)
     return atLimit(turn, "turns", "Too few of budget.turns are left to review its answer.");
-  const text = describeJob(state, answer);
+  const text = describeJob(state, answer, asKept(turn));
   for (const [index, { role }] of checks.entries()) {
     const runId = newRunId(rt.now());
     const { stored } = await carryOver(rt, state.created.input, runId);
@@ -35,9 +37,13 @@ export async function startReviewers(
 }
 
 /** The reviewer gets the facts, and none of the model's own notes and reasoning. */
-function describeJob(state: RunState, answer: string): string {
+function describeJob(state: RunState, answer: string, redact: Redact): string {
   const { input, earlier } = state.created;
-  const record = describeCaseRecord({ ...caseRecordOf(state), notes: [], shown: {} }, RECORD_CHARS);
+  const record = describeCaseRecord(
+    { ...caseRecordOf(state, redact), notes: [], shown: {} },
+    RECORD_CHARS,
+    redact,
+  );
   return JSON.stringify(
     { earlierRuns: earlier, thread: state.recalled, request: input.text, record, answer },
     null,

@@ -1,6 +1,7 @@
 import { timeoutOf } from "../calls/invoke.ts";
 import { isToolError } from "../calls/tool-error.ts";
 import { callUser, runInfo } from "../capabilities/run-info.ts";
+import { asKept } from "../records/redaction.ts";
 import { reportOf } from "../records/report.ts";
 import { addMarks, type Changes, type Marks } from "../run/changes.ts";
 import type { RunState } from "../run/state.ts";
@@ -43,7 +44,7 @@ export async function runCheck(
     : reason;
   return {
     name,
-    problem: shorten(turn.secrets.redact(problem), MAX_PROBLEM_CHARS),
+    problem: shorten(turn.secrets.redact(problem), MAX_PROBLEM_CHARS, asKept(turn)),
     inconclusive,
     marks: seen.reduce(addMarks, { private: !isReview(check) && check.private }),
   };
@@ -85,7 +86,7 @@ async function callCheck(
   } catch (error) {
     if (error instanceof StorageError) throw error;
     // Such as for a file that the model never wrote.
-    return isToolError(error) ? { said: error.message } : { fault: describeError(error) };
+    return isToolError(error) ? { said: error.message } : { fault: describeError(error, asKept(turn)) };
   }
 }
 

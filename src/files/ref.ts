@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { KB } from "../util/text.ts";
 
 /** Where a file's bytes are. A blob is named by its content, and so never changes. */
 export const fileRef = z.object({
@@ -38,6 +39,11 @@ export function mediaTypeOf(bytes: Uint8Array): string | undefined {
   const start = new TextDecoder("windows-1252").decode(bytes.subarray(0, 12)).replace(/^\u0089/, "‰");
   return SIGNATURES.find(([signature]) => signature.test(start))?.[1];
 }
+
+const SNIFFED_BYTES = 8 * KB;
+
+/** Git's test: text has no NUL near its start. */
+export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, SNIFFED_BYTES).includes(0);
 
 export const isMediaType = (type: string): boolean => SIGNATURES.some(([, each]) => each === type);
 

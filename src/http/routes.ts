@@ -1,5 +1,6 @@
 import { type Context, Hono } from "hono";
 import { consoleRoutes } from "../console/routes.ts";
+import { asKept } from "../records/redaction.ts";
 import type { Runtime } from "../runtime.ts";
 import { StorageError } from "../storage/store.ts";
 import { hookRoutes } from "../triggers/routes.ts";
@@ -36,7 +37,7 @@ export function routes(rt: Runtime, apiToken: string): Hono {
     // The path stays out of the log, since a review page's path is its link.
     rt.log("error", "A request failed.", {
       method: c.req.method,
-      cause: describeError(error),
+      cause: describeError(error, asKept({ rt })),
       stack: error.stack,
     });
     if (error instanceof StorageError) {

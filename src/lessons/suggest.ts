@@ -1,5 +1,6 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { freeArguments } from "../records/action.ts";
-import { redactRecord } from "../records/redaction.ts";
+import { asKept, redactRecord } from "../records/redaction.ts";
 import { tracePages } from "../records/trace.ts";
 import { type EntryOf, parseEntry } from "../run/entries.ts";
 import type { Runtime } from "../runtime.ts";
@@ -25,7 +26,7 @@ export async function suggestLessons(rt: Runtime, runId: string): Promise<Sugges
       else if (entry.type === "job.marked") mark = entry;
       else if (entry.type === "approval.requested") asked.set(entry.id, entry);
       else if (entry.type === "approval.decided")
-        corrections.push(...correctionIn(runId, entry, asked.get(entry.id)));
+        corrections.push(...correctionIn(runId, entry, asked.get(entry.id), asKept({ rt })));
     }
   }
   if (mark && !mark.accepted)
@@ -45,24 +46,31 @@ export async function suggestLessons(rt: Runtime, runId: string): Promise<Sugges
 function correctionIn(
   runId: string,
   { id: approvalId, decision, edit, except, note }: EntryOf<"approval.decided">,
-  asked?: EntryOf<"approval.requested">,
+  asked: EntryOf<"approval.requested"> | undefined,
+  redact: Redact,
 ): Correction[] {
   if (asked?.kind !== "action") return [];
   if (edit)
-    return [{ source: { runId, kind: "edit", approvalId }, text: note ?? describeEdit(asked, edit.input) }];
+    return [
+      { source: { runId, kind: "edit", approvalId }, text: note ?? describeEdit(asked, edit.input, redact) },
+    ];
   if (decision !== "deny" && !except?.length) return [];
   const call = asked.rows
     ? ""
-    : `Do not call ${asked.tool} with ${shorten(freeArguments(asked), VALUE_CHARS)}.`;
+    : `Do not call ${asked.tool} with ${shorten(freeArguments(asked), VALUE_CHARS, redact)}.`;
   return [{ source: { runId, kind: "denial", approvalId }, text: note ?? call }];
 }
 
-function describeEdit({ tool, input }: EntryOf<"approval.requested">, edited: unknown): string {
+function describeEdit(
+  { tool, input }: EntryOf<"approval.requested">,
+  edited: unknown,
+  redact: Redact,
+): string {
   const [before, after] = [Object(input), Object(edited)] as [
     Record<string, unknown>,
     Record<string, unknown>,
   ];
-  const quote = (value: unknown): string => shorten(JSON.stringify(value) ?? "nothing", VALUE_CHARS);
+  const quote = (value: unknown): string => shorten(JSON.stringify(value) ?? "nothing", VALUE_CHARS, redact);
   const changes = Object.keys({ ...before, ...after })
     .filter((key) => digestOf(before[key]) !== digestOf(after[key]))
     .map((key) => `${key} ${quote(after[key])} rather than ${quote(before[key])}`);

@@ -1,4 +1,6 @@
+import type { Redact } from "../util/cut.ts";
 import { parseRetryAfter } from "../util/retry-after.ts";
+import { shorten } from "../util/text.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { asFields, asText, isFields, isJsonObject } from "./json.ts";
 import type { ModelFault } from "./model.ts";
@@ -72,9 +74,9 @@ export function abortFault(reason: unknown, endpoint: Endpoint): ModelFault {
   return { kind: "fault", cause, passing: true, mayBeBilled: true };
 }
 
-export function toFault(error: unknown, endpoint: Endpoint): ModelFault {
+export function toFault(error: unknown, endpoint: Endpoint, redact?: Redact): ModelFault {
   const fault = ({ advice, ...verdict }: Diagnosis, detail: string, mayBeBilled: boolean): ModelFault => {
-    const cause = `${advice} (${endpoint.url.host}: ${quote(detail, endpoint)})`;
+    const cause = `${advice} (${endpoint.url.host}: ${quote(detail, endpoint, redact)})`;
     return { kind: "fault", cause, ...verdict, mayBeBilled };
   };
 
@@ -174,11 +176,11 @@ function messageOf(value: unknown): string {
 }
 
 /** Providers echo the key, whole or masked. It is removed first, so that the cut can't split it. */
-function quote(text: string, { apiKey }: Endpoint): string {
-  const safe = (apiKey ? text.replaceAll(apiKey, "[key]") : text)
-    .slice(0, 2 * MAX_QUOTE_LENGTH)
+function quote(text: string, { apiKey }: Endpoint, redact?: Redact): string {
+  const whole = apiKey ? text.replaceAll(apiKey, "[key]") : text;
+  const safe = shorten(whole, 2 * MAX_QUOTE_LENGTH, redact)
     .replace(/\bsk-[\w*-]{8,}|[\w-]*\*{3,}[\w-]*/g, "[key]")
     .replace(/\s+/g, " ")
     .trim();
-  return safe.length > MAX_QUOTE_LENGTH ? `${safe.slice(0, MAX_QUOTE_LENGTH).toWellFormed()}…` : safe;
+  return shorten(safe, MAX_QUOTE_LENGTH, redact);
 }

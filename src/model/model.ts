@@ -33,6 +33,8 @@ export interface ModelRequest {
   settings?: Record<string, unknown>;
   /** The same for every request of a run, to help the provider's prompt cache. */
   cacheKey: string;
+  /** A server's complaint can quote the request, and is not cut within what this takes. */
+  asKept?(text: string): string;
   signal: AbortSignal;
 }
 

@@ -51,7 +51,7 @@ export function openai(name: string, options: OpenAIOptions = {}): Model {
             provider: endpoint.provider,
             settings: { ...settings, ...more.data },
           };
-          const outcome = await send(requestBody(api, request, target), request.signal);
+          const outcome = await send(requestBody(api, request, target), request);
           return "kind" in outcome ? outcome : toReply(outcome, api.name, request);
         },
       };

@@ -1,3 +1,4 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { shorten } from "../util/text.ts";
 import { asList, asText, type Fields } from "./json.ts";
 import type { AssistantMessage } from "./model.ts";
@@ -25,10 +26,11 @@ export function reasoningOfFields({ reasoning_content, reasoning, reasoning_deta
 /** The message for the journal. Redaction comes first, since a secret that is cut in two is not found. */
 export function withSafeReasoning(
   { reasoning, ...message }: AssistantMessage,
-  redact: (text: string) => string,
+  redact: Redact,
+  asKept: Redact,
 ): AssistantMessage {
   if (!reasoning?.trim()) return message;
-  return { ...message, reasoning: shorten(redact(reasoning), MAX_REASONING_CHARS) };
+  return { ...message, reasoning: shorten(redact(reasoning), MAX_REASONING_CHARS, asKept) };
 }
 
 export const withoutReasoning = ({ reasoning: _, ...message }: AssistantMessage): AssistantMessage => message;

@@ -5,7 +5,7 @@ import type { Endpoint } from "./endpoint.ts";
 import { eventsOf } from "./events.ts";
 import { abortFault, StatusError, toFault } from "./faults.ts";
 import type { Fields } from "./json.ts";
-import type { ModelFault } from "./model.ts";
+import type { ModelFault, ModelRequest } from "./model.ts";
 
 /** After this many requests in a row got no answer, a free request goes first. */
 const MAX_UNANSWERED = 2;
@@ -47,14 +47,17 @@ async function probe(endpoint: Endpoint, outer: AbortSignal): Promise<ModelFault
   }
 }
 
-export type Send = (body: Fields, signal: AbortSignal) => Promise<Draft | ModelFault>;
+export type Send = (
+  body: Fields,
+  request: Pick<ModelRequest, "signal" | "asKept">,
+) => Promise<Draft | ModelFault>;
 
 /** Returns a function that makes one streamed request and reads it to its end. */
 export function createSender(api: Api, endpoint: Endpoint, stallTimeoutMs: number): Send {
   const stalled = `${endpoint.url.host} sent nothing for ${stallTimeoutMs / SECOND} s. If the model needs longer, raise its stallTimeout.`;
   let unanswered = 0;
 
-  return async (body, signal) => {
+  return async (body, { signal, asKept }) => {
     const down = unanswered >= MAX_UNANSWERED && (await probe(endpoint, signal));
     if (down) return down;
     if (signal.aborted) return abortFault(signal.reason, endpoint);
@@ -76,12 +79,12 @@ export function createSender(api: Api, endpoint: Endpoint, stallTimeoutMs: numbe
       unanswered = 0;
       onLife();
       if (!response.ok)
-        return toFault(new StatusError(response, await response.text().catch(() => "")), endpoint);
+        return toFault(new StatusError(response, await response.text().catch(() => "")), endpoint, asKept);
       return await api.read(eventsOf(response, onLife));
     } catch (error) {
       return controller.signal.aborted
         ? abortFault(controller.signal.reason, endpoint)
-        : toFault(error, endpoint);
+        : toFault(error, endpoint, asKept);
     } finally {
       clearTimeout(stallTimer);
       signal.removeEventListener("abort", onAbort);

@@ -9,22 +9,40 @@ import type { ReadyAgent, Runtime } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit } from "../storage/store.ts";
 import { readThread, releaseThread, threadKey } from "../threads/thread.ts";
+import { DAY, MINUTE } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { awaitSeal, busy, type Locked, lockJob, lockSealed, unlock } from "./reopen.ts";
 
-/** Deletes what the blob store has of a sealed run and its children. Resolves to false if one of those is still open. */
-async function deleteFamily(rt: Runtime, runId: string): Promise<boolean> {
+const LATE_WRITES_MS = 15 * MINUTE;
+
+/**
+ * Deletes what the blob store has of a sealed run and its children. Resolves to false if one of those is still open.
+ * `isEarly` is for a run whose retention is not over, and to which a write may still be on its way.
+ */
+async function deleteFamily(rt: Runtime, runId: string, isEarly: boolean): Promise<boolean> {
   const run = await loadRun(rt, runId);
   if (run && !run.ended) return false;
   if (run && !run.sealed && !(await awaitSeal(rt, { runId, agent: run.view.agent }))) return false;
   // They go first, so that after a crash they can still be found.
-  for (const { id } of run?.view.children ?? []) if (!(await deleteFamily(rt, id))) return false;
+  for (const { id } of run?.view.children ?? []) if (!(await deleteFamily(rt, id, isEarly))) return false;
+  if (isEarly) await rt.store.commit(newCommit(markErased(rt, runId)));
   await rt.blobs.deleteFolder(blobKeys.run(runId));
   return true;
 }
 
-async function erase(rt: Runtime, runId: string, commit: Locked): Promise<boolean> {
-  const isGone = await deleteFamily(rt, runId);
+const markErased = (rt: Runtime, runId: string): Change[] => [
+  { op: "set", key: keys.erased(runId), value: "1", ttlMs: DAY },
+  { op: "schedule", key: keys.erasedRuns, member: runId, at: rt.now() + LATE_WRITES_MS },
+];
+
+/** Deletes what a write that was given up, or a tool's late reply, has left of an erased run. */
+export async function deleteLateWrites({ store, blobs }: Runtime, runId: string): Promise<void> {
+  await blobs.deleteFolder(blobKeys.run(runId));
+  await store.commit(newCommit([{ op: "remove", key: keys.erasedRuns, member: runId }]));
+}
+
+async function erase(rt: Runtime, runId: string, commit: Locked, isEarly: boolean): Promise<boolean> {
+  const isGone = await deleteFamily(rt, runId, isEarly);
   await commit([...(isGone ? unlistRun(runId) : []), unlock(runId)]);
   return isGone;
 }
@@ -36,7 +54,7 @@ export async function expireRun(rt: Runtime, runId: string, cutOff: number): Pro
   // It may have been continued, and have ended anew, since it was found.
   const [row] = (await rt.store.read({ values: [keys.row(runId)] })).values;
   if (!row || Date.parse((JSON.parse(row) as RunRow).endedAt ?? "") <= cutOff)
-    return erase(rt, runId, commit);
+    return erase(rt, runId, commit, false);
   await commit([unlock(runId)]);
   return false;
 }
@@ -98,7 +116,7 @@ async function eraseJob(rt: Runtime, actor: Actor, runId: string, history?: Forg
     await commit([unlock(runId)]);
     throw error;
   });
-  const isGone = await erase(rt, runId, commit);
+  const isGone = await erase(rt, runId, commit, true);
   await dropStaleRows(rt, [runId]);
   if (!isGone)
     throw new Refusal("still_open", `A child of ${runId} has not ended. The run is erased once it has.`);

@@ -12,33 +12,47 @@ import { forgetOldActions } from "../records/audit.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { HOUR, SECOND } from "../util/duration.ts";
-import { expireRun } from "./erase.ts";
+import { deleteLateWrites, expireRun } from "./erase.ts";
 
-/** What is left is still due the next time. A Worker's request has a limit on its calls too. */
-const LIMITS = { ms: 30 * SECOND, runsInWorker: 1000 };
+/** For one round. A Worker's request may make 10,000 calls, and a run takes about ten, and more for each file. */
+const LIMITS = { ms: 30 * SECOND, runsInWorker: 250 };
 const BATCH = 100;
 /** Spares a page from being written anew for each run of it that expires. */
 const PAGE_GRACE_MS = HOUR;
 
-/** Erases the runs whose retention is over, and moves finished runs' rows out of the store. */
-export async function keepHouse(rt: Runtime): Promise<void> {
+/**
+ * Erases the runs whose retention is over, and moves finished runs' rows out of the store. Resolves to whether
+ * another round should follow at once: this one got somewhere, and was cut short.
+ */
+export async function keepHouse(rt: Runtime): Promise<boolean> {
   const stopAt = rt.now() + LIMITS.ms;
   const cutOff = rt.app.retention === false ? 0 : rt.now() - rt.app.retention;
-  let tried = 0;
+  let [tried, erased] = [0, 0];
   const hasTime = (): boolean => rt.now() < stopAt && !(rt.inWorker && tried >= LIMITS.runsInWorker);
-  const expire = (runIds: string[]): Promise<boolean[]> =>
-    pLimit(Math.min(rt.parallelReads, 8)).map(
-      runIds,
-      async (runId) => hasTime() && ++tried > 0 && expireRun(rt, runId, cutOff),
-    );
+  const inBatch = (runIds: string[], erase: (runId: string) => Promise<boolean>): Promise<boolean[]> =>
+    pLimit(Math.min(rt.parallelReads, 8)).map(runIds, async (runId) => {
+      if (!hasTime()) return false;
+      tried++;
+      const isErased = await erase(runId);
+      if (isErased) erased++;
+      return isErased;
+    });
+  const expire = (runId: string): Promise<boolean> => expireRun(rt, runId, cutOff);
+  async function eraseDue(
+    key: string,
+    at: number,
+    erase: (runId: string) => Promise<boolean>,
+  ): Promise<void> {
+    while (hasTime()) {
+      const due = (await rt.store.due(key, at, BATCH)).map(({ member }) => member);
+      if (!(await inBatch(due, erase)).includes(true) || due.length < BATCH) return;
+    }
+  }
 
   // First, or a run would expire by the end that its old row has.
   await dropStaleRows(rt);
-  while (hasTime()) {
-    const due = await rt.store.due(keys.finished, cutOff, BATCH);
-    const expired = await expire(due.map(({ member }) => member));
-    if (due.length < BATCH || !expired.includes(true)) break;
-  }
+  await eraseDue(keys.erasedRuns, rt.now(), (runId) => deleteLateWrites(rt, runId).then(() => true));
+  await eraseDue(keys.finished, cutOff, expire);
   for (const { member } of await rt.store.due(keys.pageAges, cutOff - PAGE_GRACE_MS, BATCH)) {
     if (!hasTime()) break;
     const page = parsePage(member);
@@ -49,10 +63,12 @@ export async function keepHouse(rt: Runtime): Promise<void> {
     // A run that has a row in the store again was reopened, and this row of it is stale.
     const { values } = await rt.store.read({ values: old.map(keys.row) });
     const sealed = old.filter((_, index) => !values[index]);
-    const expired = await expire(sealed);
+    const expired = await inBatch(sealed, expire);
     const kept = new Set(sealed.filter((_, index) => !expired[index]));
     await dropFromPage(rt, page, new Set(old.filter((id) => !kept.has(id))));
   }
+  const isCutShort = erased > 0 && !hasTime();
   while (rt.now() < stopAt + LIMITS.ms && (await archiveRows(rt)));
   await Promise.all([sweepLitter(rt), forgetOldActions(rt)]);
+  return isCutShort;
 }

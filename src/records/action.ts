@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Redact } from "../boundaries/redact.ts";
 import { shorten } from "../util/text.ts";
 
 /** A write that a `suggest` agent would have made. */
@@ -39,8 +40,8 @@ export function freeArguments({ input, bound }: { input: unknown; bound?: string
   );
 }
 
-export const describeCall = (call: z.infer<typeof proposed>, maxChars: number): string =>
-  `${call.tool} ${shorten(freeArguments(call), maxChars)}`;
+export const describeCall = (call: z.infer<typeof proposed>, maxChars: number, redact?: Redact): string =>
+  `${call.tool} ${shorten(freeArguments(call), maxChars, redact)}`;
 
 export const need = z.object({
   kind: z.enum([

@@ -1,3 +1,4 @@
+import type { Redact } from "../boundaries/redact.ts";
 import type { Entry } from "../run/entries.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -20,6 +21,12 @@ export function redactRecord({ app, log }: Pick<Runtime, "app" | "log">, text: s
     log("error", "The app's redact threw or gave no text, so a text was dropped.");
     return "[not kept]";
   }
+}
+
+/** Gives a text as it will be kept. It is for finding where to cut one, and so logs nothing. */
+export function asKept({ rt, secrets }: { rt: Runtime; secrets?: { redact: Redact } }): Redact {
+  const quiet = { app: rt.app, log() {} };
+  return (text) => redactRecord(quiet, (secrets ?? rt).redact(text));
 }
 
 /** These are keyed by paths or names, which could pass for fields. */

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { describeNeed } from "../approvals/wording.ts";
+import type { Redact } from "../boundaries/redact.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
 import { iso, shorten } from "../util/text.ts";
 import { needsOfFlow, talliesOf } from "../workflows/report.ts";
@@ -14,7 +15,8 @@ type Need = z.infer<typeof need>;
 
 const EVIDENCE_CHARS = 1000;
 
-export function reportOf(state: RunState): Report {
+/** `redact` is for a report that is quoted in a record, and keeps the evidence from being cut within a match. */
+export function reportOf(state: RunState, redact?: Redact): Report {
   const checks = state.checks.map(resultOf);
   const report: Report = {
     done: [],
@@ -43,7 +45,7 @@ export function reportOf(state: RunState): Report {
     };
     if (call.finished?.outcome === "done") {
       const { result, confirmedBy = "the tool", at } = call.finished;
-      const evidence = shorten(result.text, EVIDENCE_CHARS);
+      const evidence = shorten(result.text, EVIDENCE_CHARS, redact);
       report.done.push({ ...action, evidence, confirmedBy, approvedBy: call.votes, at: iso(at) });
     } else if (isUncertain(call)) {
       report.uncertain.push({ ...action, cause: call.cause ?? "it was started, and has no outcome yet" });

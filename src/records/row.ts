@@ -4,9 +4,10 @@ import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change } from "../storage/store.ts";
+import { cutAfter } from "../util/cut.ts";
 import { iso, shorten } from "../util/text.ts";
 import { acceptanceOf } from "./acceptance.ts";
-import { redactRecord } from "./redaction.ts";
+import { asKept, redactRecord } from "./redaction.ts";
 import { reportOf } from "./report.ts";
 import { acceptanceStatus } from "./report-schema.ts";
 import { runStatus, statusOf } from "./view.ts";
@@ -36,9 +37,13 @@ const PREAMBLE = /^An event.*\n<payload>\n|^This is the scheduled run.*\n*/;
 export function rowOf(rt: Runtime, state: RunState): RunRow {
   const { created, ended, parked, used } = state;
   const { trigger } = created;
-  // Before it is cut, or the half of an address could be left.
   const brief = (text: string | undefined): string | undefined =>
-    text ? shorten(redactRecord(rt, text.slice(0, 10 * CHARS)).replace(/\s+/g, " "), CHARS) : undefined;
+    text
+      ? shorten(
+          redactRecord(rt, text.slice(0, cutAfter(text, 10 * CHARS, asKept({ rt })))).replace(/\s+/g, " "),
+          CHARS,
+        )
+      : undefined;
   const context = JSON.stringify(created.context);
   const acceptance = acceptanceOf(state)?.status;
   const isPending = acceptance === "pending" && !state.dismissed;

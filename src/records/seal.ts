@@ -8,24 +8,15 @@ import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit, StorageError } from "../storage/store.ts";
-import { MINUTE, SECOND } from "../util/duration.ts";
+import { MINUTE } from "../util/duration.ts";
 import { utf8 } from "../util/text.ts";
-import { entryRedactor, redactRecord } from "./redaction.ts";
+import { type RedactedBlobs, redactBlobs } from "./redact-blobs.ts";
+import { entryRedactor } from "./redaction.ts";
+import { CLAIM_MS, SealingClaim } from "./sealing-claim.ts";
 import { PART_ENTRIES, toJsonLines } from "./trace.ts";
 
 /** Long enough that whoever saw the run open, and is about to add to it, still finds it closed. */
 const MARK_LASTS_MS = 15 * MINUTE;
-const CLAIM_MS = 30 * SECOND;
-
-/** Keeps a run from being reopened or erased while its trace is written, which would undo either. */
-export const claimSealing = (runId: string): Change => ({
-  op: "set",
-  key: keys.sealing(runId),
-  value: "1",
-  ttlMs: CLAIM_MS,
-});
-
-export const releaseSealing = (runId: string): Change => ({ op: "delete", key: keys.sealing(runId) });
 
 /** What leaves nothing of a run's journal in the store. */
 export const clearJournal = (run: { runId: string; agent: string }): Change[] => [
@@ -37,101 +28,95 @@ export const clearJournal = (run: { runId: string; agent: string }): Change[] =>
 ];
 
 /**
- * Moves an ended run's journal to the blob store. The run stays due until that has worked. `isClaimed` is for the
- * worker that ended it, whose last commit had `claimSealing`.
+ * Moves an ended run's journal to the blob store. The run stays due until that has worked. `held` is for the
+ * worker that ended it, whose last commit took that claim.
  */
 export async function sealTrace(
   rt: Runtime,
   journal: Journal,
   state: RunState,
-  isClaimed: boolean,
+  held?: SealingClaim,
 ): Promise<void> {
   const { runId } = state.created;
-  const key = keys.sealing(runId);
-  const release = releaseSealing(runId);
+  const claim = held ?? new SealingClaim(rt, runId);
   const unchanged: Check[] = [
     { is: "equal", key: keys.closed(runId), value: ENDED },
     { is: "length", key: keys.journal(runId), length: journal.entries.length },
   ];
-  const commit = async (changes: Change[], checks?: Check[]): Promise<boolean> =>
-    (await rt.store.commit(newCommit(changes, checks))) === "applied";
+  const commit = async (changes: Change[], checks: Check[] = []): Promise<boolean> =>
+    (await rt.store.commit(newCommit(changes, [...unchanged, ...checks]))) === "applied";
   try {
-    if (!isClaimed && !(await commit([claimSealing(runId)], [{ is: "absent", key }, ...unchanged]))) {
+    if (!held && !(await commit([claim.hold], [{ is: "absent", key: keys.sealing(runId) }]))) {
       // The worker that has the claim may have died.
-      await commit([dueAt(state.created, rt.now() + CLAIM_MS)], unchanged);
+      await commit([dueAt(state.created, rt.now() + CLAIM_MS)]);
       return;
     }
-    const writes = [writeTrace(rt, runId, journal), writeSummary(rt, journal, state)] as const;
-    const [trace, summary] = await Promise.allSettled(writes);
-    const isWritten = trace.status === "fulfilled" && trace.value && summary.status === "fulfilled";
-    if (isWritten && (await commit([...clearJournal(state.created), release], unchanged))) return;
-    await commit([release]);
-    await Promise.all(writes);
+    // If a write fails, the claim is left to run out: that write may still land.
+    const isWritten = await writeRecords(rt, claim, journal, state);
+    if (isWritten && (await commit([...clearJournal(state.created), claim.drop], [claim.isHeld]))) return;
+    await claim.release();
   } catch (error) {
     if (!(error instanceof StorageError)) throw error;
     rt.log("warn", "A trace is not sealed yet, and will be tried again.", { runId, cause: error.message });
   }
 }
 
-async function writeSummary(rt: Runtime, { entries }: Journal, state: RunState): Promise<void> {
-  const kept = rt.app.redact ? fold(entries.map(entryRedactor(rt))) : state;
-  const summary: Summary & { v: number } = { v: FORMAT_VERSION, ...summaryOf(kept) };
-  await rt.blobs.put(blobKeys.summary(state.created.runId), utf8(JSON.stringify(summary)));
+/** Resolves to false if another worker has sealed the run meanwhile. */
+async function writeRecords(
+  rt: Runtime,
+  claim: SealingClaim,
+  journal: Journal,
+  state: RunState,
+): Promise<boolean> {
+  const { runId } = state.created;
+  const blobs: RedactedBlobs = rt.app.redact
+    ? await redactBlobs(rt, claim, state, journal.entries)
+    : new Map();
+  const kept = rt.app.redact ? fold(journal.entries.map(entryRedactor(rt))) : state;
+  const { view, files } = summaryOf(kept);
+  const summary: Summary & { v: number } = {
+    v: FORMAT_VERSION,
+    view,
+    files: files.map(([path, ref]) => [path, { ...ref, ...blobs.get(ref.key) }]),
+  };
+  const writes = [
+    writeTrace(rt, claim, runId, journal, blobs.size > 0),
+    claim.put(blobKeys.summary(runId), utf8(JSON.stringify(summary))),
+  ] as const;
+  await Promise.allSettled(writes);
+  return (await Promise.all(writes))[0];
 }
 
-/** Resolves to false if another worker has sealed the run meanwhile. */
-async function writeTrace(rt: Runtime, runId: string, journal: Journal): Promise<boolean> {
+async function writeTrace(
+  rt: Runtime,
+  claim: SealingClaim,
+  runId: string,
+  journal: Journal,
+  hasRedactedBlobs: boolean,
+): Promise<boolean> {
   const { length } = journal.entries;
   const { isSlim } = journal;
   const redactEntry = entryRedactor(rt);
-  let wasRedacted = false;
+  let wasRedacted = hasRedactedBlobs;
   for (let from = 0; from < length; from += PART_ENTRIES) {
-    if (from > 0) await rt.store.commit(newCommit([claimSealing(runId)]));
     const size = Math.min(PART_ENTRIES, length - from);
     const entries = isSlim ? await readPart(rt, runId, from, size) : journal.entries.slice(from, from + size);
     if (entries.length < size) return false;
-    const lines: string[] = [];
-    for (const entry of entries) {
-      const kept = rt.app.redact ? await redactWhole(rt, entry, redactEntry(entry)) : undefined;
-      wasRedacted ||= kept?.hasChanged ?? false;
-      const marked = wasRedacted && entry.type === "run.ended" ? { redacted: true } : undefined;
-      lines.push(JSON.stringify(kept ? { ...kept.entry, ...marked } : entry));
-    }
-    await rt.blobs.put(blobKeys.trace(runId, from / PART_ENTRIES), utf8(toJsonLines(lines)));
+    const lines = entries.map((entry) => {
+      const kept = rt.app.redact ? ifChanged(entry, redactEntry(entry)) : entry;
+      wasRedacted ||= kept !== entry;
+      return JSON.stringify(wasRedacted && kept.type === "run.ended" ? { ...kept, redacted: true } : kept);
+    });
+    await claim.put(blobKeys.trace(runId, from / PART_ENTRIES), utf8(toJsonLines(lines)));
   }
   return true;
 }
 
-/** Chooses between an entry and its `safe` form, and redacts any text of it that is in the blob store. */
-async function redactWhole(
-  rt: Runtime,
-  entry: Entry,
-  safe: Entry,
-): Promise<{ entry: Entry; hasChanged: boolean }> {
+/** An entry that `redact` leaves alone keeps the provider's own copy of its reply, which `safe` lacks. */
+function ifChanged(entry: Entry, safe: Entry): Entry {
   const withoutNative = (each: Entry): string =>
     JSON.stringify(each, (key, value) => (key === "native" ? undefined : value));
-  let hasChanged = withoutNative(safe) !== withoutNative(entry);
-  const stored = storedIn(entry);
-  const bytes = stored && (await rt.blobs.get(stored));
-  if (stored && bytes) {
-    const text = new TextDecoder().decode(bytes);
-    const redacted = redactRecord(rt, text);
-    // A seal that is tried again finds nothing left to change, and must still know that it was.
-    const mark = `${stored}.redacted`;
-    if (redacted !== text) {
-      await rt.blobs.put(mark, utf8("1"));
-      await rt.blobs.put(stored, utf8(redacted));
-    }
-    hasChanged ||= redacted !== text || (await rt.blobs.get(mark)) !== null;
-  }
-  return { entry: hasChanged ? safe : entry, hasChanged };
-}
-
-function storedIn(entry: Entry): string | undefined {
-  if (entry.type === "run.created" || entry.type === "event.received") return entry.input.stored?.key;
-  return entry.type === "call.finished" || entry.type === "call.landed"
-    ? entry.result.stored?.key
-    : undefined;
+  return withoutNative(safe) === withoutNative(entry) ? entry : safe;
 }
 
 async function readPart({ store }: Runtime, runId: string, from: number, size: number): Promise<Entry[]> {

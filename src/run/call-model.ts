@@ -4,6 +4,7 @@ import { settle } from "../budget/purses.ts";
 import { reserveRequest } from "../budget/reserve.ts";
 import type { Message, ModelFault, ModelReply, ModelRequest } from "../model/model.ts";
 import { withSafeReasoning } from "../model/reasoning.ts";
+import { asKept } from "../records/redaction.ts";
 import type { ConnectedModel, Runtime } from "../runtime.ts";
 import { MINUTE } from "../util/duration.ts";
 import { describeError } from "../util/text.ts";
@@ -46,7 +47,7 @@ export async function callModel(turn: Turn, prompt: Prompt): Promise<ModelReply 
     return LOOK;
   }
   const { usage } = result;
-  const message = withSafeReasoning(result.message, turn.secrets.redact);
+  const message = withSafeReasoning(result.message, turn.secrets.redact, asKept(turn));
   const finish =
     result.finish === "complete" && message.calls.length === 0 && !message.text.trim()
       ? "empty"
@@ -91,6 +92,7 @@ async function send(turn: Turn, prompt: Prompt, request: Request): Promise<Model
         turn: state.replies + 1,
         maxOutputTokens: request.outputTokens,
         cacheKey: runId,
+        asKept: asKept(turn),
         signal,
       }),
     lease.interrupted,

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import type { Redact } from "../boundaries/redact.ts";
 import { keys } from "../storage/keys.ts";
 import type { Store } from "../storage/store.ts";
 import { MB } from "../util/text.ts";
@@ -106,8 +107,8 @@ export class Journal {
   }
 
   /** Lets go of what compaction has dropped, and returns what is left as a snapshot. */
-  slim(): string {
-    this.entries = slim(this.entries);
+  slim(redact: Redact): string {
+    this.entries = slim(this.entries, redact);
     const snapshot = this.entries.map((entry) => JSON.stringify(entry)).join("\n");
     this.size = snapshot.length;
     return snapshot;

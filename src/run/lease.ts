@@ -1,3 +1,4 @@
+import { asKept } from "../records/redaction.ts";
 import type { Runtime, Signal } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, type Commit, type CommitResult, StorageError } from "../storage/store.ts";
@@ -120,7 +121,7 @@ export class Lease {
 
   /** After a compaction is stored: spares the next worker, and this one's memory, what it dropped. */
   async snapshot(): Promise<void> {
-    const value = this.#journal.slim();
+    const value = this.#journal.slim(asKept({ rt: this.#rt }));
     this.dropProposals();
     if (value.length > MAX_SNAPSHOT_CHARS) return;
     const changes: Change[] = [{ op: "set", key: keys.snapshot(this.#run.runId), value }];

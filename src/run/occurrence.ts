@@ -4,6 +4,7 @@ import { RunSecrets } from "../boundaries/secrets.ts";
 import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
 import { type Attachment, storeAttachments } from "../files/attachments.ts";
 import type { Identity } from "../people/identity.ts";
+import { asKept } from "../records/redaction.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import type { SlackOrigin, Trigger } from "../triggers/trigger.ts";
 import { toText, validate } from "../util/json.ts";
@@ -99,7 +100,7 @@ async function describeInput(
   if (text.length > MAX_STORED_BYTES / 3 && byteLength(text) > MAX_STORED_BYTES) {
     throw new Refusal("too_large", `The input is over ${MAX_STORED_BYTES / MB} MB.`);
   }
-  const content = await keepText(rt.blobs, runId, text);
+  const content = await keepText(rt.blobs, runId, text, { redact: asKept({ rt }) });
   if (!("json" in input)) return content;
   const topic = "topic" in trigger && trigger.topic ? ` of type ${JSON.stringify(trigger.topic)}` : "";
   return { ...content, text: asData(`An event${topic} arrived with this payload.`, "payload", content.text) };

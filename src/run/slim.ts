@@ -1,3 +1,4 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { withoutReasoning } from "../model/reasoning.ts";
 import { shorten } from "../util/text.ts";
 import type { Changes } from "./changes.ts";
@@ -10,7 +11,7 @@ const KEPT_CHARS = { result: 1100, reply: 200 };
  * The same entries, without the text that the last compaction dropped from the transcript. They serve as a
  * snapshot: they fold to the same state, but for the long texts of calls and approvals that are over.
  */
-export function slim(entries: readonly Entry[]): Entry[] {
+export function slim(entries: readonly Entry[], redact?: Redact): Entry[] {
   const last = entries.findLastIndex(({ type }) => type === "context.compacted");
   const compaction = entries[last];
   if (compaction?.type !== "context.compacted") return [...entries];
@@ -24,7 +25,7 @@ export function slim(entries: readonly Entry[]): Entry[] {
       return entry.type === "model.replied" ? { ...entry, message: withoutReasoning(entry.message) } : entry;
     switch (entry.type) {
       case "call.finished": {
-        const text = actions.has(entry.call) ? shorten(entry.result.text, KEPT_CHARS.result) : "";
+        const text = actions.has(entry.call) ? shorten(entry.result.text, KEPT_CHARS.result, redact) : "";
         return {
           ...entry,
           preface: undefined,
@@ -37,7 +38,7 @@ export function slim(entries: readonly Entry[]): Entry[] {
       case "model.replied": {
         const { role, text, calls } = entry.message;
         const bare = calls.map((call) => ({ ...call, arguments: "" }));
-        return { ...entry, message: { role, text: shorten(text, KEPT_CHARS.reply), calls: bare } };
+        return { ...entry, message: { role, text: shorten(text, KEPT_CHARS.reply, redact), calls: bare } };
       }
       default:
         return entry;

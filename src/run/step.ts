@@ -4,8 +4,10 @@ import { tellFamily, tellNeeds } from "../children/family.ts";
 import { holdRun } from "../operate/pause.ts";
 import { settleLostSession } from "../outside/money.ts";
 import { countJob } from "../records/metrics.ts";
+import { asKept } from "../records/redaction.ts";
 import { rowChanges } from "../records/row.ts";
-import { claimSealing, clearJournal, releaseSealing, sealTrace } from "../records/seal.ts";
+import { clearJournal, sealTrace } from "../records/seal.ts";
+import { SealingClaim } from "../records/sealing-claim.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, newCommit, StorageError } from "../storage/store.ts";
@@ -180,7 +182,7 @@ const unless = (state: RunState, reason: string): Move =>
 /** An error in a definition's code, or in ours, is treated as a crash whose cause is known. */
 function afterError(rt: Runtime, lease: Lease, error: unknown): Move {
   if (error instanceof LeaseLost || error instanceof StorageError) throw error;
-  const cause = describeError(error);
+  const cause = describeError(error, asKept({ rt }));
   rt.log("error", "A step threw.", {
     runId: lease.state.created.runId,
     agent: lease.state.created.agent,
@@ -225,25 +227,19 @@ async function makeMove(
     case "end": {
       await proposeEnd(rt, lease, move.ending);
       const ended: Change = { op: "set", key: keys.closed(run.runId), value: ENDED };
-      if (
-        !(await release(
-          rt.now() + WAKE_PATIENCE_MS,
-          ended,
-          claimSealing(run.runId),
-          ...countJob(lease.state),
-        ))
-      )
+      const claim = new SealingClaim(rt, run.runId);
+      if (!(await release(rt.now() + WAKE_PATIENCE_MS, ended, claim.hold, ...countJob(lease.state))))
         return undefined;
       const { status, reason } = move.ending;
       if (reason) rt.log("warn", `A run ended as ${status}.`, { runId: run.runId, agent: run.agent, reason });
-      await wrapUp(rt, journal, lease.state, true);
+      await wrapUp(rt, journal, lease.state, claim);
       return "ended";
     }
   }
 }
 
 /** What follows a run's end. The run stays due until all of it has worked. */
-async function wrapUp(rt: Runtime, journal: Journal, state: RunState, hasJustEnded = false): Promise<void> {
+async function wrapUp(rt: Runtime, journal: Journal, state: RunState, claim?: SealingClaim): Promise<void> {
   // One that a person has marked or dismissed was sealed before, and so has been told of.
   if (!state.dismissed) {
     let isTold = false;
@@ -251,11 +247,11 @@ async function wrapUp(rt: Runtime, journal: Journal, state: RunState, hasJustEnd
       await tellFamily(rt, state);
       isTold = await announceFinish(rt, state);
     } finally {
-      if (!isTold && hasJustEnded) await rt.store.commit(newCommit([releaseSealing(state.created.runId)]));
+      if (!isTold) await claim?.release();
     }
     if (!isTold) return;
   }
-  await sealTrace(rt, journal, state, hasJustEnded);
+  await sealTrace(rt, journal, state, claim);
 }
 
 /** For a run that has no journal, or only the part that a crash left as it was being brought back. */

@@ -16,6 +16,9 @@ export const keys = {
   closed: (runId: string) => `run:${runId}:closed`,
   /** Value that expires: a worker is writing the run's trace to the blob store. */
   sealing: (runId: string) => `run:${runId}:sealing`,
+  /** Value that expires: the run was erased. Timetable: when each such run's blobs are deleted once more. */
+  erased: (runId: string) => `run:${runId}:erased`,
+  erasedRuns: "erased",
   /** Value: the run in brief, until that moves to a page. */
   row: (runId: string) => `run:${runId}:row`,
   /** Value that expires: how often the sweep has woken the run since its journal last grew. */
@@ -92,6 +95,8 @@ export const blobKeys = {
   summary: (runId: string) => `runs/${runId}/summary.json`,
   page: (name: string) => `index/${name}.jsonl.gz`,
   trace: (runId: string, part: number) => `runs/${runId}/trace-${part + 1}.jsonl`,
+  files: (runId: string) => `runs/${runId}/files`,
+  storedTexts: (runId: string) => `runs/${runId}/stored`,
   file: (runId: string, sha256: string) => `runs/${runId}/files/${sha256}`,
   stored: (runId: string, id: string) => `runs/${runId}/stored/${id}`,
 } as const;

@@ -6,7 +6,7 @@ import {
   S3Client,
 } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
-import type { Blobs } from "./blobs.ts";
+import { BLOB_CALL_MS, type Blobs } from "./blobs.ts";
 import { StorageError } from "./store.ts";
 
 export interface S3Options {
@@ -22,7 +22,6 @@ export interface S3Options {
   timeoutMs?: number;
 }
 
-const CALL_TIMEOUT_MS = 30_000;
 /** R2 takes it for "auto", and it is MinIO's default. */
 const DEFAULT_REGION = "us-east-1";
 const DELETES_AT_ONCE = 5;
@@ -31,7 +30,7 @@ const KEY_PART = /^(?!\.\.?$)[\w.-]+$/;
 /** Blobs in a bucket. On AWS it needs `s3:ListBucket` too, or a missing key reads as "access denied". */
 export function s3Blobs(options: S3Options): Blobs {
   const { bucket, prefix, endpoint, region = DEFAULT_REGION, credentials } = options;
-  const { timeoutMs = CALL_TIMEOUT_MS } = options;
+  const { timeoutMs = BLOB_CALL_MS } = options;
   const client = new S3Client({
     endpoint,
     region,
@@ -64,6 +63,18 @@ export function s3Blobs(options: S3Options): Blobs {
       await client.send(new DeleteObjectCommand(object), { abortSignal });
     });
 
+  async function listPage(
+    folder: string,
+    ContinuationToken?: string,
+  ): Promise<{ keys: string[]; next?: string }> {
+    const { Contents = [], NextContinuationToken } = await call(folder, ({ Bucket, Key }, abortSignal) =>
+      client.send(new ListObjectsV2Command({ Bucket, Prefix: `${Key}/`, ContinuationToken }), {
+        abortSignal,
+      }),
+    );
+    return { keys: Contents.map(({ Key = "" }) => Key.slice(prefix.length)), next: NextContinuationToken };
+  }
+
   return {
     put: (key, bytes) =>
       call(key, async (object, abortSignal) => {
@@ -85,16 +96,24 @@ export function s3Blobs(options: S3Options): Blobs {
         }
       }),
 
+    async list(folder) {
+      let page = await listPage(folder);
+      const { keys } = page;
+      while (page.next) {
+        page = await listPage(folder, page.next);
+        keys.push(...page.keys);
+      }
+      return keys;
+    },
+
     delete: remove,
 
     // One by one, since services disagree on the checksum that a batch needs.
     async deleteFolder(folder) {
       for (;;) {
-        const { Contents = [], IsTruncated } = await call(folder, ({ Bucket, Key }, abortSignal) =>
-          client.send(new ListObjectsV2Command({ Bucket, Prefix: `${Key}/` }), { abortSignal }),
-        );
-        await pLimit(DELETES_AT_ONCE).map(Contents, ({ Key = "" }) => remove(Key.slice(prefix.length)));
-        if (!IsTruncated) return;
+        const { keys, next } = await listPage(folder);
+        await pLimit(DELETES_AT_ONCE).map(keys, remove);
+        if (!next) return;
       }
     },
   };

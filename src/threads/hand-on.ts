@@ -1,6 +1,7 @@
+import type { Redact } from "../boundaries/redact.ts";
 import { readLessons } from "../lessons/active.ts";
 import { describeCall } from "../records/action.ts";
-import { redactRecord } from "../records/redaction.ts";
+import { asKept, redactRecord } from "../records/redaction.ts";
 import { reportOf } from "../records/report.ts";
 import { carryFilesOver, carryOver } from "../run/carry-over.ts";
 import { creationEffects } from "../run/create.ts";
@@ -22,7 +23,7 @@ const CHARS = { told: 1500, action: 400, answer: 3000, actions: 12_000 };
 export async function handOnThread(rt: Runtime, state: RunState, ending: Ending): Promise<Effects> {
   const { thread, agent, earlier = [] } = state.created;
   if (!thread || state.flow?.returned) return { changes: [], signals: [] };
-  const history = [...earlier, redactRecord(rt, recount(state, ending))];
+  const history = [...earlier, redactRecord(rt, recount(state, ending, asKept({ rt })))];
   while (history.length > 1 && history.join("").length > HISTORY_CHARS) history.shift();
 
   const runId = newRunId(rt.now());
@@ -63,21 +64,22 @@ export async function handOnThread(rt: Runtime, state: RunState, ending: Ending)
 }
 
 /** A run in brief, for those after it. What it did comes from its report, not from its own word. */
-function recount(state: RunState, { status, output, reason }: Ending): string {
-  const { done, uncertain } = reportOf(state);
+function recount(state: RunState, { status, output, reason }: Ending, redact: Redact): string {
+  const { done, uncertain } = reportOf(state, redact);
   const actions = [
-    ...uncertain.map((each) => `May or may not have happened: ${describeCall(each, CHARS.action)}`),
+    ...uncertain.map((each) => `May or may not have happened: ${describeCall(each, CHARS.action, redact)}`),
     ...done.map(
-      (each) => `Done: ${describeCall(each, CHARS.action)} -> ${shorten(each.evidence, CHARS.action)}`,
+      (each) =>
+        `Done: ${describeCall(each, CHARS.action, redact)} -> ${shorten(each.evidence, CHARS.action, redact)}`,
     ),
   ];
   return [
-    `Run of ${iso(state.created.at)}, ${status}${reason ? `: ${shorten(reason, CHARS.action)}` : ""}`,
+    `Run of ${iso(state.created.at)}, ${status}${reason ? `: ${shorten(reason, CHARS.action, redact)}` : ""}`,
     ...[state.created.input.text, ...state.heard.slice(-3)].map(
-      (text) => `Told: ${shorten(text, CHARS.told)}`,
+      (text) => `Told: ${shorten(text, CHARS.told, redact)}`,
     ),
-    shorten(actions.join("\n"), CHARS.actions),
-    output && `Answer: ${shorten(output, CHARS.answer)}`,
+    shorten(actions.join("\n"), CHARS.actions, redact),
+    output && `Answer: ${shorten(output, CHARS.answer, redact)}`,
   ]
     .filter(Boolean)
     .join("\n");

@@ -1,4 +1,5 @@
 import { earlierMessages } from "../channels/slack/history.ts";
+import { asKept } from "../records/redaction.ts";
 import { asData } from "../run/occurrence.ts";
 import { LOOK, type Move, type Turn } from "../run/turn.ts";
 import { SECOND } from "../util/duration.ts";
@@ -9,7 +10,7 @@ const TIMEOUT_MS = 8 * SECOND;
 const MAX_WAITS = 3;
 
 /** Before its first turn, a run that began in the middle of a Slack thread reads what came before. */
-export async function recallSlackThread({ rt, lease }: Turn): Promise<Move | undefined> {
+export async function recallSlackThread({ rt, lease, secrets }: Turn): Promise<Move | undefined> {
   const { created, recalled, parksInARow } = lease.state;
   const { slack } = rt;
   const { channel, threadTs, ts } = created.slack ?? {};
@@ -18,9 +19,9 @@ export async function recallSlackThread({ rt, lease }: Turn): Promise<Move | und
   let text: string;
   try {
     const messages = await withTimeout(TIMEOUT_MS, (signal) =>
-      earlierMessages(slack, { channel, threadTs, ts }, signal),
+      earlierMessages(slack, { channel, threadTs, ts }, signal, asKept({ rt, secrets })),
     );
-    text = asData("This is what was said earlier in the Slack thread.", "thread", messages);
+    text = asData("This is what was said earlier in the Slack thread.", "thread", secrets.redact(messages));
   } catch (error) {
     const cause = describeError(error);
     if (parksInARow < MAX_WAITS) {

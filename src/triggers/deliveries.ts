@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { asKept } from "../records/redaction.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
@@ -62,7 +63,7 @@ export async function recordOutcomes(
       const fields = {
         trigger: trigger.name,
         agent,
-        cause: describeError(error),
+        cause: describeError(error, asKept({ rt })),
         stack: Object(error).stack,
       };
       rt.log("error", "A trigger failed.", fields);
@@ -75,7 +76,7 @@ export async function recordOutcomes(
       outcome,
       runId,
       by,
-      reason: reason && shorten(reason, MAX_REASON_CHARS),
+      reason: reason && shorten(reason, MAX_REASON_CHARS, asKept({ rt })),
     };
     return JSON.stringify(record);
   });
@@ -84,7 +85,7 @@ export async function recordOutcomes(
   } catch (error) {
     rt.log("warn", "A delivery may not be on record.", {
       trigger: trigger.name,
-      cause: describeError(error),
+      cause: describeError(error, asKept({ rt })),
     });
   }
 }

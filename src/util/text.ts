@@ -1,4 +1,5 @@
 import { stringify } from "safe-stable-stringify";
+import { cutBefore, type Redact } from "./cut.ts";
 
 const encoder = new TextEncoder();
 
@@ -14,19 +15,24 @@ export function byteLength(text: string): number {
   return read === text.length ? written : utf8(text).length;
 }
 
-export function shorten(text: string, maxChars: number): string {
-  return text.length <= maxChars ? text : `${text.slice(0, maxChars).toWellFormed()}…`;
+/** For a text that is redacted later, `redact` keeps the cut out of its matches. */
+export function shorten(text: string, maxChars: number, redact?: Redact): string {
+  if (text.length <= maxChars) return text;
+  return `${text.slice(0, cutBefore(text, maxChars, redact)).toWellFormed()}…`;
 }
 
 const MAX_ERROR_CHARS = 2000;
 
 /** What was thrown, in words. `fetch` says only "fetch failed" and keeps the reason in `cause`. */
-export function describeError(error: unknown): string {
+export function wholeError(error: unknown): string {
   const { message, cause } = Object(error) as { message?: unknown; cause?: unknown };
   const said = typeof message === "string" ? message : typeof error === "string" ? error : stringify(error);
   const because = cause instanceof Error ? ` (${cause.message})` : "";
-  return shorten(`${said}${because}`, MAX_ERROR_CHARS);
+  return `${said}${because}`;
 }
+
+export const describeError = (error: unknown, redact?: Redact): string =>
+  shorten(wholeError(error), MAX_ERROR_CHARS, redact);
 
 export const iso = (time: number): string => new Date(time).toISOString();
 

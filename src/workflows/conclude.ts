@@ -1,4 +1,5 @@
 import { judgeAnswer } from "../done/judge.ts";
+import { asKept } from "../records/redaction.ts";
 import { reportOf } from "../records/report.ts";
 import type { Ending } from "../run/entries.ts";
 import { fail, type Move, type Turn } from "../run/turn.ts";
@@ -26,7 +27,7 @@ export async function conclude({ turn, flow, program }: Round): Promise<Move> {
   }
   const outcome = program?.root.outcome;
   if (!outcome) throw new Error("the workflow's code has neither ended nor asked for a step.");
-  if ("error" in outcome) return fail(secrets.redact(describeError(outcome.error)));
+  if ("error" in outcome) return fail(secrets.redact(describeError(outcome.error, asKept(turn))));
   return judgeResult(turn, secrets.redact(toJsonText(outcome.value ?? null)));
 }
 

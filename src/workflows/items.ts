@@ -1,4 +1,5 @@
 import { finishedEntry } from "../calls/finish.ts";
+import { asKept } from "../records/redaction.ts";
 import type { Outcome } from "../run/entries.ts";
 import type { Content } from "../run/entry-parts.ts";
 import type { Lease } from "../run/lease.ts";
@@ -77,7 +78,7 @@ export async function advanceItem(round: Round, item: StepCall): Promise<void> {
   else if (ended) {
     const { error } = ended;
     const outcome = error instanceof StepError && error.outcome !== "refused" ? error.outcome : "failed";
-    end(outcome, { text: secrets.redact(describeError(error)) });
+    end(outcome, { text: secrets.redact(describeError(error, asKept(round.turn))) });
   } else if (isAbandoned(round, item)) cutShort(lease, item);
 }
 

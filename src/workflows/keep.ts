@@ -1,4 +1,5 @@
 import { keepText } from "../calls/stored-text.ts";
+import { asKept } from "../records/redaction.ts";
 import type { Content } from "../run/entry-parts.ts";
 import { patiently } from "../run/lease.ts";
 import type { Scope } from "../run/turn.ts";
@@ -6,4 +7,9 @@ import { INLINE_VALUE_BYTES } from "./values.ts";
 
 /** A step's result as the journal holds it: without secrets, and in the blob store if it is large. */
 export const keepValue = ({ rt, runId, secrets }: Scope, json: string): Promise<Content> =>
-  patiently(rt, () => keepText(rt.blobs, runId, secrets.redact(json), INLINE_VALUE_BYTES));
+  patiently(rt, () =>
+    keepText(rt.blobs, runId, secrets.redact(json), {
+      inlineBytes: INLINE_VALUE_BYTES,
+      redact: asKept({ rt, secrets }),
+    }),
+  );

@@ -160,7 +160,11 @@ export class Program implements Strands {
       // A write did happen, also where only a person's word says so.
       return write
         ? undefined
-        : new StepError(step.name, "failed", `Its result was not kept. ${text.slice(-200)}`);
+        : new StepError(
+            step.name,
+            "failed",
+            `Its result was not kept. ${text.slice(text.lastIndexOf("\n") + 1).slice(-200)}`,
+          );
     }
   }
 

@@ -189,7 +189,7 @@ describe.skipIf(!available("redis-server"))("on Redis", () => {
     const holding = app
       .files()
       .filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes("4242-4242"));
-    expect(holding.map(({ parentPath }) => parentPath.split("/").at(-1))).toEqual(["files", "files"]);
+    expect(holding).toEqual([]);
     expect(JSON.stringify([await app.lasting(), app.logs])).not.toContain("4242-4242");
     expect(await app.ask("GET /runs/:id", { id })).toMatchObject({
       reason: "Blocked: [card]",

@@ -7,9 +7,10 @@ import { memoryBlobs } from "../../node/testing/memory-blobs.ts";
 import { expireRun } from "../../src/operate/erase.ts";
 import { newRunId } from "../../src/run/ids.ts";
 import { readSettings } from "../../src/settings.ts";
-import { keys } from "../../src/storage/keys.ts";
+import { BLOB_CALL_MS } from "../../src/storage/blobs.ts";
+import { blobKeys, keys } from "../../src/storage/keys.ts";
 import { newCommit, StorageError } from "../../src/storage/store.ts";
-import { DAY } from "../../src/util/duration.ts";
+import { DAY, MINUTE, SECOND } from "../../src/util/duration.ts";
 import { sleep } from "../../src/util/time.ts";
 import { calls, eventually, spyTool } from "../support/apps.ts";
 import { refusal, scripted } from "./setup.ts";
@@ -69,6 +70,17 @@ async function meddled(options = {}) {
         await sleep(150);
       };
     },
+    /** The first summary is not stored until `free` is called. */
+    stallOnce() {
+      const [reached, freed] = [Promise.withResolvers(), Promise.withResolvers()];
+      app.before = async (operation, key) => {
+        if (operation !== "put" || !key.endsWith("summary.json")) return;
+        app.before = async () => {};
+        reached.resolve(undefined);
+        await freed.promise;
+      };
+      return { reached: reached.promise, free: () => freed.resolve(undefined) };
+    },
     /** Moves every finished run's row to a page, with enough others to fill it. */
     async archive() {
       await idle();
@@ -112,6 +124,38 @@ test.each(["plain", "delegate"])("a slow seal does not bring back an erased run:
   await expect(app.ask("GET /runs/:id", { id: children[0]?.id ?? id })).rejects.toMatchObject(refusal(404));
 });
 
+test("a run stays claimed for as long as a write of its seal can take", async () => {
+  const app = await meddled();
+  const { reached, free } = app.stallOnce();
+  const { id } = await app.go("plain");
+  await reached;
+  app.offset += BLOB_CALL_MS + SECOND;
+  expect((await app.rt.store.read({ values: [keys.sealing(id)] })).values).toEqual([expect.any(String)]);
+  free();
+});
+
+test("a write that outlasts even the claim does not bring back an erased run", async () => {
+  const app = await meddled();
+  const { reached, free } = app.stallOnce();
+  const { id } = await app.go("plain");
+  await reached;
+  app.offset += 5 * MINUTE;
+  await app.ask("DELETE /runs/:id", { id });
+  free();
+  await app.idle();
+  await expect(app.ask("GET /runs/:id", { id })).rejects.toMatchObject(refusal(404));
+});
+
+test("housekeeping deletes what lands in an erased run's folder after its writer has gone", async () => {
+  const app = await meddled();
+  const { id } = await app.go("plain");
+  await app.ask("DELETE /runs/:id", { id });
+  await app.rt.blobs.put(blobKeys.trace(id, 0), new Uint8Array(1));
+  app.offset += 20 * MINUTE;
+  await app.keepHouse();
+  await expect(app.ask("GET /runs/:id/trace", { id })).rejects.toMatchObject(refusal(404));
+});
+
 test("a run whose stored text was redacted by a seal that then failed is not continued", async () => {
   const app = await meddled({ redact: (text) => text.replace("4242", "[card]") });
   app.before = async (operation, key) => {
@@ -121,6 +165,8 @@ test("a run whose stored text was redacted by a seal that then failed is not con
   };
   const padding = "x".repeat(200_000);
   const { id } = await app.go(`fail ${padding} 4242 ${padding}`);
+  await app.idle();
+  app.offset += 2 * MINUTE;
   await expect(app.ask("POST /runs/:id/continue", { id })).rejects.toMatchObject(refusal(409, "redacted"));
 });
 

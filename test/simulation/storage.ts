@@ -57,6 +57,7 @@ export class Storage {
       blobs: {
         put: (key, bytes) => send("blob", () => this.blobs.put(key, bytes)),
         get: (key, range) => send("blob", () => this.blobs.get(key, range)),
+        list: (folder) => send("blob", () => this.blobs.list(folder)),
         deleteFolder: (folder) => send("blob", () => this.blobs.deleteFolder(folder)),
         delete: (key) => send("blob", () => this.blobs.delete(key)),
       },

@@ -35,6 +35,13 @@ function contract(open) {
     expect(await Promise.all(keys.map((key) => blobs.get(key)))).toStrictEqual([null, null, bytes("x")]);
   });
 
+  it("lists a folder, and none whose name only begins the same", async () => {
+    const blobs = open();
+    for (const key of ["list/a/one", "list/a/two", "list/ab/three"]) await blobs.put(key, bytes("x"));
+    expect((await blobs.list("list/a")).sort()).toEqual(["list/a/one", "list/a/two"]);
+    expect(await blobs.list("list/missing")).toEqual([]);
+  });
+
   it("tells an empty blob from a missing one", async () => {
     const blobs = open();
     await blobs.put("empty", bytes(""));

@@ -3,6 +3,7 @@ import { type RunInfo, runInfo } from "../../../src/capabilities/run-info.ts";
 import { tellNeeds } from "../../../src/children/family.ts";
 import { outsideOf } from "../../../src/outside/fold.ts";
 import { type End, endSession } from "../../../src/outside/money.ts";
+import { asKept } from "../../../src/records/redaction.ts";
 import type { Changes } from "../../../src/run/changes.ts";
 import { RunEnds, type Turn } from "../../../src/run/turn.ts";
 import { SECOND } from "../../../src/util/duration.ts";
@@ -33,7 +34,9 @@ export async function runSession(turn: Turn, program: Program, promptFor: Briefi
     await withWorktree(source, work, (tree) => attend(turn, program, tree, promptFor(tree.path)));
   } catch (error) {
     if (!isToolError(error)) throw error;
-    endSession(turn.lease, failure(turn.secrets.redact(describeError(error))), { unused: true });
+    endSession(turn.lease, failure(turn.secrets.redact(describeError(error, asKept(turn)))), {
+      unused: true,
+    });
   }
 }
 
@@ -41,7 +44,7 @@ export async function runSession(turn: Turn, program: Program, promptFor: Briefi
 async function attend(turn: Turn, program: Program, tree: Worktree, prompt: string): Promise<void> {
   const { rt, lease, secrets, runId } = turn;
   const tidy = (text: string): string => secrets.redact(text).replaceAll(tree.path, WORKTREE);
-  const transcript = new Transcript(tidy, outsideOf(lease.state).events.length);
+  const transcript = new Transcript(tidy, asKept(turn), outsideOf(lease.state).events.length);
   const gatekeeper = new Gatekeeper(turn, tree.path, transcript);
   const bell = newBell();
   const connection = connect({
@@ -49,7 +52,8 @@ async function attend(turn: Turn, program: Program, tree: Worktree, prompt: stri
     tree,
     prompt: secrets.redact(prompt),
     transcript,
-    redact: secrets.redact,
+    // What it says of a failure is cut at once.
+    redact: asKept(turn),
     wake: bell.ring,
   });
 
@@ -118,7 +122,7 @@ async function snapshot(turn: Turn, tree: Worktree): Promise<string | undefined>
     return undefined;
   } catch (error) {
     if (!isToolError(error)) throw error;
-    return turn.secrets.redact(describeError(error));
+    return turn.secrets.redact(describeError(error, asKept(turn)));
   }
 }
 

@@ -27,6 +27,7 @@ export class Transcript {
   /** Its last message. */
   answer = "";
   readonly #redact: Redact;
+  readonly #asKept: Redact;
   readonly #calls = new LRUCache<string, ToolCallUpdate>({ max: REMEMBERED_CALLS });
   #count: number;
   #events: OutsideEvent[] = [];
@@ -34,8 +35,9 @@ export class Transcript {
   #usage: UsageUpdate | undefined;
   #open: { kind: "message" | "thought"; id?: string | null; text: string } | undefined;
 
-  constructor(redact: Redact, eventsSoFar: number) {
+  constructor(redact: Redact, asKept: Redact, eventsSoFar: number) {
     this.#redact = redact;
+    this.#asKept = asKept;
     this.#count = eventsSoFar;
   }
 
@@ -152,11 +154,11 @@ export class Transcript {
   }
 
   #safe(text: string, maxChars: number): string {
-    return shorten(this.#redact(text), maxChars).toWellFormed();
+    return shorten(this.#redact(text), maxChars, this.#asKept).toWellFormed();
   }
 
   #safeJson(value: unknown): string | undefined {
     if (value === undefined) return undefined;
-    return shorten(JSON.stringify(redactJson(value, this.#redact)), MAX_CHARS.tool);
+    return shorten(JSON.stringify(redactJson(value, this.#redact)), MAX_CHARS.tool, this.#asKept);
   }
 }

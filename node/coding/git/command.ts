@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { z } from "zod";
 import { ToolError } from "../../../src/calls/tool-error.ts";
 import { checkOptions, options } from "../../../src/definitions/check.ts";
+import { cutAfter, cutBefore, MATCH_CHARS, type Redact } from "../../../src/util/cut.ts";
 import { type Duration, duration, MINUTE, SECOND } from "../../../src/util/duration.ts";
 import { describeError } from "../../../src/util/text.ts";
 import { withSignal, withTimeout } from "../../../src/util/time.ts";
@@ -28,6 +29,7 @@ export interface CommandResult {
 }
 
 const KEPT_CHARS = 10_000;
+const HELD_CHARS = KEPT_CHARS + MATCH_CHARS;
 
 export const envOption = z
   .record(
@@ -51,7 +53,7 @@ export function runCommand(
       throw new ToolError(`"${argv[0]}" could not be started: ${describeError(error)}`);
     });
     const closed = once(child, "close");
-    const output = bothEnds();
+    const output = bothEnds(work.asKept);
     for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", output.add);
     child.stdin.end();
 
@@ -73,18 +75,22 @@ export function runCommand(
   });
 }
 
-function bothEnds(): { add(text: string): void; text(): string } {
+/** More of each end is held than is shown, so that a cut can be kept out of the matches of `redact`. */
+function bothEnds(redact?: Redact): { add(text: string): void; text(): string } {
   let [head, tail, total] = ["", "", 0];
   return {
     add(text) {
-      const room = KEPT_CHARS - head.length;
+      const room = HELD_CHARS - head.length;
       head += text.slice(0, room);
-      tail = (tail + text.slice(room)).slice(-KEPT_CHARS);
+      tail = (tail + text.slice(room)).slice(-HELD_CHARS);
       total += text.length;
     },
     text() {
-      const dropped = total - head.length - tail.length;
-      return `${head}${dropped > 0 ? `\n[${dropped} characters are left out.]\n` : ""}${tail}`.toWellFormed();
+      const held = head + tail;
+      if (total <= 2 * KEPT_CHARS) return held.toWellFormed();
+      const start = held.slice(0, cutBefore(held, KEPT_CHARS, redact));
+      const end = held.slice(cutAfter(held, held.length - KEPT_CHARS, redact));
+      return `${start}\n[${total - start.length - end.length} characters are left out.]\n${end}`.toWellFormed();
     },
   };
 }

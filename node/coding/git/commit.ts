@@ -8,6 +8,7 @@ import {
   tool,
 } from "../../../src/definitions/tool.ts";
 import type { Preview } from "../../../src/run/entry-parts.ts";
+import { cutBefore, MATCH_CHARS, type Redact } from "../../../src/util/cut.ts";
 import { shorten } from "../../../src/util/text.ts";
 import { lineOf } from "./git.ts";
 import { openOrigin, type Source } from "./source.ts";
@@ -74,7 +75,7 @@ export function commitTool<Context = AnyContext>(
       return !taken || `The branch ${branch} exists already.`;
     },
     preview: (_input, call) =>
-      withStage(source, call, (stage) => previewOf(stage, filesOf(source, call).patch)),
+      withStage(source, call, (stage) => previewOf(stage, filesOf(source, call).patch, call.asKept)),
     run: ({ branch, message }, call) =>
       withStage(source, call, async ({ git, origin, base }): Promise<Committed> => {
         const env = {
@@ -112,15 +113,16 @@ export function commitTool<Context = AnyContext>(
   });
 }
 
-async function previewOf(stage: Stage, patchFile: string): Promise<Preview> {
+async function previewOf(stage: Stage, patchFile: string, redact: Redact): Promise<Preview> {
   const diff = await diffOf(stage, "--patch");
   const stat = await lineOf(diffOf(stage, "--stat=100", "--summary"));
+  const text = diff.subarray(0, SHOWN_BYTES + MATCH_CHARS).toString();
   const cut =
     diff.length > SHOWN_BYTES
       ? `\nOnly the diff's start is shown. All of it is in the run's file ${patchFile}.`
       : "";
   return {
     summary: `On top of ${stage.base}:\n${shorten(stat, 4000)}${cut}`,
-    text: diff.subarray(0, SHOWN_BYTES).toString(),
+    text: text.slice(0, cutBefore(text, diff.subarray(0, SHOWN_BYTES).toString().length, redact)),
   };
 }

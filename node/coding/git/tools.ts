@@ -53,7 +53,7 @@ const readers = (source: Source): Tool<unknown>[] => [
     input: z.object({ path, ...pageInput.shape }),
     run: ({ path, ...page }, call) =>
       withStage(source, call, async (stage) =>
-        readPage((await readFile(stage, cleanPath(path))).bytes, page),
+        readPage((await readFile(stage, cleanPath(path))).bytes, page, call.asKept),
       ),
   }),
   tool({
@@ -75,7 +75,7 @@ const readers = (source: Source): Tool<unknown>[] => [
       const lines = found.toString().split("\n").slice(0, -1);
       const more =
         lines.length > MAX_MATCHES ? [`[Stopped at ${MAX_MATCHES} lines. Narrow the search.]`] : [];
-      const shown = lines.slice(0, MAX_MATCHES).map((line) => shorten(line, EXCERPT_CHARS));
+      const shown = lines.slice(0, MAX_MATCHES).map((line) => shorten(line, EXCERPT_CHARS, call.asKept));
       return [...shown, ...more].join("\n") || "No line has that text.";
     },
   }),

@@ -5,7 +5,8 @@ import { lineOf } from "./git.ts";
 import { openOrigin, type Source } from "./source.ts";
 
 /** What a tool, a hook or a workflow's `step.run` is given. */
-export type Work = Pick<RunInfo, "files" | "itemFolder"> & { signal?: AbortSignal };
+export type Work = Pick<RunInfo, "files" | "itemFolder"> &
+  Partial<Pick<RunInfo, "asKept">> & { signal?: AbortSignal };
 
 /** The two run files that hold work on a repository. There is no patch until something is changed. */
 export interface WorkFiles {

@@ -1,7 +1,7 @@
 import { ToolError } from "../../calls/tool-error.ts";
 import type { CallInfo } from "../../definitions/tool.ts";
 import { mediaTypeOf } from "../../files/ref.ts";
-import { describeError } from "../../util/text.ts";
+import { wholeError } from "../../util/text.ts";
 import { attach, limited } from "./bodies.ts";
 import { fillIn } from "./credentials.ts";
 import { findTarget, type Host, type Target } from "./hosts.ts";
@@ -66,7 +66,7 @@ function targetOf({ hosts }: Policy, { url }: Asked): Target {
   return target;
 }
 
-const notSent = (cause: unknown): ToolError => new ToolError(`Nothing was sent: ${describeError(cause)}`);
+const notSent = (cause: unknown): ToolError => new ToolError(`Nothing was sent: ${wholeError(cause)}`);
 
 /** Made anew for each hop, so that it has the credentials of its own host and of no other. */
 async function prepare({ url, host }: Target, asked: Asked, call: CallInfo<unknown>): Promise<Request> {
@@ -92,7 +92,7 @@ async function describe(
   const shown = SHOWN_HEADERS.flatMap((name) => (headers.has(name) ? [`${name}: ${headers.get(name)}`] : []));
   // All or nothing: the start of a body could end inside a secret, and that part would not be recognised.
   const body = await bodyOf(response, maxBytes, call).catch(
-    (error: unknown) => `[The body was not read: ${describeError(error)}.]`,
+    (error: unknown) => `[The body was not read: ${wholeError(error)}.]`,
   );
   return [`HTTP ${status} from ${url.href}`, ...shown, "", body].join("\n").trimEnd();
 }

@@ -7,7 +7,7 @@ import { checkOptions, fn, name as nameOption, options } from "../../definitions
 import { SetupError } from "../../definitions/setup-error.ts";
 import { type AnyContext, type Tool, tool } from "../../definitions/tool.ts";
 import { type Duration, duration, SECOND } from "../../util/duration.ts";
-import { describeError, shorten } from "../../util/text.ts";
+import { describeError, shorten, wholeError } from "../../util/text.ts";
 import { type Fields, headerOptions } from "../http/credentials.ts";
 import { httpUrl } from "../http/hosts.ts";
 import { type Connect, overHttp, type Server, withClient, withoutCutWord } from "./connection.ts";
@@ -96,7 +96,7 @@ export function mcp<Context = AnyContext>(given: McpOptions<Context>): Capabilit
     untrusted,
     input: z.object({}),
     run: async (_input, call) => `The tools are loaded. ${await load(call)}`.trim(),
-    classify: (error) => new ToolError(describeError(error)),
+    classify: (error) => new ToolError(wholeError(error)),
   });
 
   return capability<Context>({

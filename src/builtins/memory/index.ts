@@ -113,7 +113,7 @@ function disclose(run: RunInfo<unknown>, entries: MemoryEntry[], most: number, c
     run.mark(marks);
     // A customer's facts are private, even if the run that noted them had looked nothing up.
     if (scope.kind === "context") run.mark({ private: true });
-    return JSON.stringify({ name, text: shorten(text, chars), on: origin.at.slice(0, 10) });
+    return JSON.stringify({ name, text: shorten(text, chars, run.asKept), on: origin.at.slice(0, 10) });
   });
   if (entries.length > most) lines.push(`And ${entries.length - most} older ones, which a query can find.`);
   return lines.join("\n");

@@ -1,5 +1,5 @@
 import { Bash } from "just-bash/browser";
-import { describeError, MB } from "../../util/text.ts";
+import { MB, wholeError } from "../../util/text.ts";
 import { guardedCommands } from "./guards.ts";
 import type { CommandResult, Sandbox } from "./sandbox.ts";
 import { watchdog } from "./watchdog.ts";
@@ -50,5 +50,5 @@ export function justBash(): Sandbox {
 
 /** The interpreter throws some errors of the script's own making, such as a redirection to a full disk. */
 function asResult(error: unknown): CommandResult {
-  return { stdout: "", stderr: `bash: ${describeError(error)}`, exitCode: 1 };
+  return { stdout: "", stderr: `bash: ${wholeError(error)}`, exitCode: 1 };
 }

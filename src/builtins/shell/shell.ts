@@ -3,6 +3,7 @@ import { type Capability, capability } from "../../capabilities/capability.ts";
 import { checkOptions, options } from "../../definitions/check.ts";
 import { tool } from "../../definitions/tool.ts";
 import type { CodeCheck } from "../../done/check.ts";
+import { cutAfter, cutBefore, type Redact } from "../../util/cut.ts";
 import { type Duration, duration, MINUTE } from "../../util/duration.ts";
 import { justBash } from "./just-bash.ts";
 import type { CommandResult, Sandbox } from "./sandbox.ts";
@@ -48,10 +49,11 @@ export function shell(given: ShellOptions = {}): Capability<unknown> {
     private: false,
     timeout: `${(timeout + SAVE_WITHIN_MS) / 1000}s`,
     input: z.object({ command: z.string().min(1).max(100_000) }),
-    async run({ command }, { files, signal }) {
+    async run({ command }, { files, signal, asKept }) {
       return describeResult(
         await sandbox.run(command, { files, signal, timeoutMs: timeout }),
         MAX_OUTPUT_CHARS,
+        asKept,
       );
     },
   });
@@ -69,26 +71,31 @@ export function commandCheck(
     name,
     private: false,
     timeout: `${(timeout + SAVE_WITHIN_MS) / 1000}s`,
-    async run(_output, { files, signal }) {
+    async run(_output, { files, signal, asKept }) {
       const result = await sandbox.run(command, { files, signal, timeoutMs: timeout });
-      return result.exitCode === 0 || describeResult(result, MAX_CHECK_CHARS);
+      return result.exitCode === 0 || describeResult(result, MAX_CHECK_CHARS, asKept);
     },
   };
 }
 
-function describeResult({ stdout, stderr, exitCode }: CommandResult, maxChars: number): string {
+function describeResult(
+  { stdout, stderr, exitCode }: CommandResult,
+  maxChars: number,
+  redact: Redact,
+): string {
   const parts = [
-    bothEnds(stdout, maxChars),
-    stderr && `[stderr]\n${bothEnds(stderr, maxChars)}`,
+    bothEnds(stdout, maxChars, redact),
+    stderr && `[stderr]\n${bothEnds(stderr, maxChars, redact)}`,
     exitCode !== 0 && `[exit code ${exitCode}]`,
   ];
   return parts.filter(Boolean).join("\n") || "[no output]";
 }
 
-function bothEnds(printed: string, maxChars: number): string {
+function bothEnds(printed: string, maxChars: number, redact: Redact): string {
   const output = printed.replace(/\n$/, "");
-  const leftOut = output.length - maxChars;
-  if (leftOut <= 0) return output;
-  const [start, end] = [output.slice(0, maxChars / 2), output.slice(-maxChars / 2)];
+  if (output.length <= maxChars) return output;
+  const start = output.slice(0, cutBefore(output, maxChars / 2, redact));
+  const end = output.slice(cutAfter(output, output.length - maxChars / 2, redact));
+  const leftOut = output.length - start.length - end.length;
   return `${start}\n[${leftOut} characters are left out. Send the output to a file to keep it all.]\n${end}`.toWellFormed();
 }

@@ -1,7 +1,8 @@
-import type { Files } from "../../files/files.ts";
-import type { FileInfo } from "../../files/ref.ts";
+import type { RunInfo } from "../../capabilities/run-info.ts";
+import { type FileInfo, isBinary } from "../../files/ref.ts";
+import { cutAfter, cutBefore, type Redact } from "../../util/cut.ts";
 import { MB } from "../../util/text.ts";
-import { isBinary, linesOf } from "./text.ts";
+import { linesOf } from "./text.ts";
 
 const MAX_MATCHES = 100;
 const MAX_SEARCHED_BYTES = 64 * MB;
@@ -16,10 +17,9 @@ export interface Query {
 }
 
 export async function search(
-  files: Files,
+  { files, signal, asKept }: RunInfo<unknown>,
   among: FileInfo[],
   query: Query,
-  signal: AbortSignal,
 ): Promise<string> {
   const found: string[] = [];
   const stopped = (why: string): string => [...found, `[Stopped ${why}. Narrow the search.]`].join("\n");
@@ -30,7 +30,7 @@ export async function search(
     for (const { path, data } of loaded) {
       searched += data.length;
       if (searched > MAX_SEARCHED_BYTES) return stopped(`before ${path}, at ${MAX_SEARCHED_BYTES / MB} MB`);
-      for (const match of matchesIn(data, query)) {
+      for (const match of matchesIn(data, query, asKept)) {
         if (found.length === MAX_MATCHES) return stopped(`at ${MAX_MATCHES} lines`);
         found.push(`${path}:${match}`);
       }
@@ -52,15 +52,16 @@ function* batchesOf(files: FileInfo[]): Generator<FileInfo[]> {
   yield batch;
 }
 
-function* matchesIn(data: Uint8Array, { text, matchCase }: Query): Generator<string> {
+function* matchesIn(data: Uint8Array, { text, matchCase }: Query, redact: Redact): Generator<string> {
   if (isBinary(data)) return;
   const fold = (each: string): string => (matchCase ? each : each.toLowerCase());
   const wanted = fold(text);
   for (const [number, line] of linesOf(new TextDecoder().decode(data))) {
     const at = fold(line).indexOf(wanted);
     if (at < 0) continue;
-    const start = line.length > EXCERPT_CHARS ? Math.max(0, at - EXCERPT_CHARS / 4) : 0;
-    const excerpt = line.slice(start, start + EXCERPT_CHARS).toWellFormed();
-    yield `${number}:${at + 1}: ${start > 0 ? "…" : ""}${excerpt}${start + EXCERPT_CHARS < line.length ? "…" : ""}`;
+    const near = line.length > EXCERPT_CHARS ? Math.max(0, at - EXCERPT_CHARS / 4) : 0;
+    const [start, end] = [cutBefore(line, near, redact), cutAfter(line, near + EXCERPT_CHARS, redact)];
+    const excerpt = line.slice(start, end).toWellFormed();
+    yield `${number}:${at + 1}: ${start > 0 ? "…" : ""}${excerpt}${end < line.length ? "…" : ""}`;
   }
 }

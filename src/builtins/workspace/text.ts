@@ -1,12 +1,9 @@
 import { z } from "zod";
 import { ToolError } from "../../calls/tool-error.ts";
-import { KB } from "../../util/text.ts";
+import { isBinary } from "../../files/ref.ts";
+import { cutBefore, type Redact } from "../../util/cut.ts";
 
 const PAGE_CHARS = 30_000;
-const SNIFFED_BYTES = 8 * KB;
-
-/** Git's test: text has no NUL near its start. */
-export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, SNIFFED_BYTES).includes(0);
 
 /** Undefined unless the bytes are UTF-8 text. A BOM is dropped. */
 export function exactText(bytes: Uint8Array): string | undefined {
@@ -36,7 +33,11 @@ export const pageInput = z.object({
 });
 
 /** Numbered lines, and how to read on if there are more. */
-export function pageOf(text: string, { fromLine, lines, fromColumn }: z.infer<typeof pageInput>): string {
+export function pageOf(
+  text: string,
+  { fromLine, lines, fromColumn }: z.infer<typeof pageInput>,
+  redact?: Redact,
+): string {
   const page: string[] = [];
   const readOn = (from: object): string =>
     `${page.join("\n")}\n[There is more. Read on with ${JSON.stringify(from)}.]`;
@@ -45,12 +46,13 @@ export function pageOf(text: string, { fromLine, lines, fromColumn }: z.infer<ty
   for (const [number, whole] of linesOf(text)) {
     last = number;
     if (number < fromLine) continue;
-    const line = number === fromLine ? whole.slice(fromColumn - 1) : whole;
+    const start = number === fromLine ? cutBefore(whole, fromColumn - 1, redact) : 0;
+    const line = whole.slice(start);
     if (page.length === lines || (line.length > room && page.length > 0)) return readOn({ fromLine: number });
     if (line.length > room) {
-      const part = line.slice(0, room).replace(/[\uD800-\uDBFF]$/, "");
+      const part = line.slice(0, cutBefore(line, room, redact)).replace(/[\uD800-\uDBFF]$/, "");
       page.push(`${number}\t${part}`);
-      return readOn({ fromLine: number, fromColumn: fromColumn + part.length });
+      return readOn({ fromLine: number, fromColumn: start + 1 + part.length });
     }
     page.push(`${number}\t${line}`);
     room -= `${number}\t\n`.length + line.length;
@@ -61,10 +63,10 @@ export function pageOf(text: string, { fromLine, lines, fromColumn }: z.infer<ty
 }
 
 /** A page of any file, or what keeps it from being read. */
-export function readPage(bytes: Uint8Array, page: z.infer<typeof pageInput>): string {
+export function readPage(bytes: Uint8Array, page: z.infer<typeof pageInput>, redact?: Redact): string {
   if (isBinary(bytes)) return `[The file has ${bytes.length} bytes, and is binary or not in UTF-8.]`;
   const text = exactText(bytes);
   return text === undefined
-    ? `[The file is not valid UTF-8, so some characters show as \uFFFD.]\n${pageOf(new TextDecoder().decode(bytes), page)}`
-    : pageOf(text, page);
+    ? `[The file is not valid UTF-8, so some characters show as \uFFFD.]\n${pageOf(new TextDecoder().decode(bytes), page, redact)}`
+    : pageOf(text, page, redact);
 }

@@ -43,9 +43,9 @@ export const fileTools = (): Tool<unknown>[] => [
     name: "read_file",
     description: "Read a text file, with a number and a tab before each line, or look at an image or a PDF.",
     input: z.object({ path, ...pageInput.shape }),
-    async run({ path, ...page }, { files }) {
+    async run({ path, ...page }, { files, asKept }) {
       const file = files.stat(path);
-      if (!file || !isMediaType(file.type)) return readPage(await files.read(path), page);
+      if (!file || !isMediaType(file.type)) return readPage(await files.read(path), page, asKept);
       files.show(path);
       return `${describeFile(file)} is attached.`;
     },
@@ -63,7 +63,7 @@ export const fileTools = (): Tool<unknown>[] => [
       path: within,
       matchCase: z.boolean().default(false),
     }),
-    run: ({ path, ...query }, { files, signal }) => search(files, filesWithin(files, path), query, signal),
+    run: ({ path, ...query }, call) => search(call, filesWithin(call.files, path), query),
   }),
   tool({
     effect: "local",

@@ -1,5 +1,5 @@
 import { LINK_SIGNATURE } from "../../approvals/links.ts";
-import { describeError } from "../../util/text.ts";
+import { wholeError } from "../../util/text.ts";
 
 /** RFC 3834's header, and Exchange's own: no out-of-office reply or receipt comes back. */
 export const AUTOMATIC_HEADERS = { "Auto-Submitted": "auto-generated", "X-Auto-Response-Suppress": "All" };
@@ -8,6 +8,6 @@ export const AUTOMATIC_HEADERS = { "Auto-Submitted": "auto-generated", "X-Auto-R
 export function describeWithout(error: unknown, secrets: string[]): string {
   return secrets
     .filter(Boolean)
-    .reduce((text, secret) => text.replaceAll(secret, "…"), describeError(error))
+    .reduce((text, secret) => text.replaceAll(secret, "…"), wholeError(error))
     .replace(LINK_SIGNATURE, "…");
 }

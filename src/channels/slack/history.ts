@@ -1,4 +1,5 @@
 import type { ConversationsRepliesResponse } from "slack-web-api-client";
+import type { Redact } from "../../boundaries/redact.ts";
 import { SECOND } from "../../util/duration.ts";
 import { shorten } from "../../util/text.ts";
 import { withTimeout } from "../../util/time.ts";
@@ -26,6 +27,7 @@ export async function earlierMessages(
   slack: SlackSettings,
   { channel, threadTs, ts }: { channel: string; threadTs: string; ts: string },
   signal: AbortSignal,
+  redact?: Redact,
 ): Promise<string> {
   const kept: Said[] = [];
   let [chars, leftOut, newest] = [0, 0, 0];
@@ -39,7 +41,7 @@ export async function earlierMessages(
       // Each page can begin with the root again.
       if (Number(message.ts) <= newest || Number(message.ts) >= Number(ts)) continue;
       newest = Number(message.ts);
-      kept.push(read(message));
+      kept.push(read(message, redact));
       chars += charsOf(kept.slice(-1));
       for (; chars > MAX_THREAD_CHARS; leftOut++) chars -= charsOf(kept.splice(1, 1));
     }
@@ -54,7 +56,7 @@ export async function earlierMessages(
   return lines.join("\n");
 }
 
-function read(message: SlackMessage): Said {
+function read(message: SlackMessage, redact?: Redact): Said {
   const { user, bot_id, bot_profile, text = "", blocks, attachments, files = [] } = message;
   // A person's blocks repeat their text. An app's `text` is often only a headline, and the alert is elsewhere.
   const body = bot_id ? wordsIn(blocks) : [];
@@ -66,7 +68,7 @@ function read(message: SlackMessage): Said {
   return {
     memberId: user,
     bot: bot_id && (bot_profile?.name ?? bot_id),
-    text: shorten(parts.filter(Boolean).join("\n"), MAX_MESSAGE_CHARS),
+    text: shorten(parts.filter(Boolean).join("\n"), MAX_MESSAGE_CHARS, redact),
   };
 }
 

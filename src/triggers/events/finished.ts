@@ -1,4 +1,5 @@
 import { alertOnce } from "../../channels/routes.ts";
+import { asKept } from "../../records/redaction.ts";
 import { outputOf } from "../../records/view.ts";
 import type { Ending } from "../../run/entries.ts";
 import type { RunState } from "../../run/state.ts";
@@ -47,9 +48,9 @@ export async function announceFinish(
     runId,
     agent,
     status,
-    output: truncated ? shorten(output, MAX_CHARS.output) : outputOf(ended),
+    output: truncated ? shorten(output, MAX_CHARS.output, asKept({ rt })) : outputOf(ended),
     truncated,
-    reason: reason === undefined ? null : shorten(reason, MAX_CHARS.reason),
+    reason: reason === undefined ? null : shorten(reason, MAX_CHARS.reason, asKept({ rt })),
     trigger,
   };
   const event = { name: RUN_FINISHED, id: `${runId}:finished${continued.length || ""}`, data };
