@@ -6,6 +6,7 @@ import { shortDigest } from "../src/util/hash.ts";
 export const RUN_WOKEN = "belay/run.woken";
 export const NOTICE_QUEUED = "belay/notice.queued";
 export const SLOT_DUE = "belay/slot.due";
+export const HOUSEKEEPING_DUE = "belay/housekeeping.due";
 
 /** An event names the one function that it is for, so that routing it takes no expression language. */
 export interface BelayEvent {
@@ -23,6 +24,7 @@ export const functionIds = {
   notices: "notices",
   spans: "spans",
   sweep: "sweep",
+  housekeeping: "housekeeping",
   schedules: "schedules",
   event: (name: string) => `on-${name.replace(/\W+/g, "-").slice(0, 40)}-${shortDigest(name).slice(0, 8)}`,
 };
@@ -35,6 +37,8 @@ export function eventFor(app: App, signal: Signal): BelayEvent {
     const to = addressOf(app, functionIds.schedules);
     return { name: SLOT_DUE, id: dedupeId && `${to}:${dedupeId}`, ts: at, data: { to, at } };
   }
+  if (signal.kind === "housekeeping")
+    return { name: HOUSEKEEPING_DUE, data: { to: addressOf(app, functionIds.housekeeping) } };
   if (signal.kind === "notice") {
     return {
       name: NOTICE_QUEUED,

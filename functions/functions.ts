@@ -11,7 +11,7 @@ import { receiveEvent } from "../src/triggers/events/receive.ts";
 import { throwProblem } from "../src/triggers/outcome.ts";
 import { wakeSchedules } from "../src/triggers/schedules/scheduler.ts";
 import { SECOND } from "../src/util/duration.ts";
-import { addressOf, functionIds, NOTICE_QUEUED, RUN_WOKEN, SLOT_DUE } from "./events.ts";
+import { addressOf, functionIds, HOUSEKEEPING_DUE, NOTICE_QUEUED, RUN_WOKEN, SLOT_DUE } from "./events.ts";
 
 export interface FunctionOptions {
   /** For an agent that sets none. */
@@ -102,6 +102,11 @@ export function createFunctions(
       },
     );
 
+  /** Each further round is a function run of its own, since steps can share a request, and so its limit on calls. */
+  async function tidy(): Promise<void> {
+    if (await keepHouse(rt)) await rt.signal([{ kind: "housekeeping" }]);
+  }
+
   return [
     ...rt.app.agents.flatMap(agentFunctions),
     // A finished run tells the app's agents itself.
@@ -136,9 +141,17 @@ export function createFunctions(
         // First, or it would take what the sweep puts off for a deadline.
         await wakeAtDeadlines(rt);
         const woken = await sweep(rt);
-        await keepHouse(rt);
+        await tidy();
         return woken;
       },
+    ),
+    inngest.createFunction(
+      {
+        id: functionIds.housekeeping,
+        triggers: triggers(HOUSEKEEPING_DUE, functionIds.housekeeping),
+        concurrency: { scope: "env", key: `"${rt.app.name}:housekeeping"`, limit: 1 },
+      },
+      tidy,
     ),
   ];
 }

@@ -25,7 +25,7 @@ import type { Webhook } from "./triggers/webhook.ts";
 import type { Log } from "./util/log.ts";
 import { Refusal } from "./util/refusal.ts";
 
-/** Asks for a run or the schedules to be looked at, or a notice to be sent. Losing or repeating one is harmless. */
+/** Asks for a run or the schedules to be looked at, a notice to be sent, or housekeeping to go on. Losing or repeating one is harmless. */
 export type Signal =
   | {
       kind: "run";
@@ -39,6 +39,7 @@ export type Signal =
       dedupeId?: string;
     }
   | { kind: "schedules"; at: number; dedupeId?: string }
+  | { kind: "housekeeping" }
   | { kind: "notice"; noticeId: string; at?: number };
 
 /** What a host provides. */

@@ -8,7 +8,10 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createHandler } from "../functions/handler.ts";
 import { sqliteStore } from "../node/sqlite-store.ts";
 import { memoryBlobs } from "../node/testing/memory-blobs.ts";
+import { newRunId } from "../src/run/ids.ts";
 import { readSettings } from "../src/settings.ts";
+import { keys } from "../src/storage/keys.ts";
+import { newCommit } from "../src/storage/store.ts";
 import { calls, clerk, eventually, spyTool } from "./support/apps.ts";
 import { scratchFolder } from "./support/process.ts";
 
@@ -50,6 +53,7 @@ describe("replayed under @inngest/test", () => {
       store: sqliteStore(":memory:"),
       blobs: memoryBlobs(),
       now: options.now ?? Date.now,
+      inWorker: options.inWorker,
       log() {},
       parallelReads: 4,
     });
@@ -65,7 +69,7 @@ describe("replayed under @inngest/test", () => {
     const functionFor = (event) => handler.functions.find((fn) => fn.id("belay") === event.data.to);
     const execute = (event, steps = []) =>
       new InngestTestEngine({ function: functionFor(event), events: [event], steps }).execute();
-    return { api, events, sends, execute, script, functionFor };
+    return { api, events, sends, execute, script, functionFor, store: handler.runtime.store };
   }
 
   test("a run parks and resumes, and no model call or write is made twice", async () => {
@@ -94,6 +98,27 @@ describe("replayed under @inngest/test", () => {
     expect((await api(`/runs/${id}`)).status).toBe("succeeded");
     expect(script).toHaveBeenCalledTimes(4);
     for (const tool of tools) expect(tool.spy).toHaveBeenCalledOnce();
+  });
+
+  test("in a Worker, housekeeping wakes itself until no run is left whose retention is over", async () => {
+    const { events, execute, store } = replayed({ script: [], inWorker: true });
+    const expired = Array.from({ length: 520 }, () => ({
+      op: "schedule",
+      key: keys.finished,
+      member: newRunId(1),
+      at: 1,
+    }));
+    await store.commit(newCommit(expired));
+    const left = [];
+    for (
+      let event = { name: "inngest/scheduled.timer", data: { to: "belay-sweep" } };
+      event;
+      event = events.pop()
+    ) {
+      await execute(event);
+      left.push((await store.due(keys.finished, 1, 1000)).length);
+    }
+    expect(left).toEqual([270, 20, 0]);
   });
 
   test("a distant deadline gets its wake from the sweep, once it is near", async () => {
