@@ -27,7 +27,7 @@ export const MODEL_BEHAVIOURS = {
   "uses its whole cap": { bills: "cap", finish: "complete" },
   "reports no usage": { bills: "cap", finish: "complete", hidesUsage: true },
   "is cut off": { bills: "cap", finish: "cut_off" },
-  declines: { bills: "brief", finish: "refused" },
+  declines: { bills: "brief", finish: "refused", takesMs: 2 * SECOND },
   "refuses the request for now": {
     bills: "nothing",
     fault: { passing: true, mayBeBilled: false, retryAfterMs: 2 * SECOND },
