@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { createTransport } from "nodemailer";
-import type { Mailer, MailSettings } from "../src/channels/channel.ts";
+import { AddressRefused, type Mailer, type MailSettings } from "../src/channels/channel.ts";
 import { senderDomain } from "../src/channels/email/address.ts";
 import { AUTOMATIC_HEADERS, describeWithout } from "../src/channels/email/transport.ts";
 import { SECOND } from "../src/util/duration.ts";
@@ -20,6 +20,20 @@ export function needsTls({ password, hostname, searchParams }: URL): boolean {
   return password !== "" && !isLoopback(hostname) && !searchParams.has("requireTLS");
 }
 
+/**
+ * Whether the server says that the recipient can never be reached. It also answers RCPT with 5xx for a missing
+ * login, a sender that it dislikes and a full mailbox, which can all be mended.
+ */
+function refusesRecipient(error: unknown): boolean {
+  const { command, responseCode, response = "" } = Object(error);
+  if (command !== "RCPT TO" || ![501, 550, 551, 553, 554, 556].includes(responseCode)) return false;
+  const words = String(response).replace(/\S+@\S+/g, "");
+  // RFC 3463: no such mailbox or domain, bad syntax, moved, a domain that takes no mail, a disabled mailbox.
+  const [status] = /\b5\.[1-7]\.\d+/.exec(words) ?? [];
+  if (status) return ["5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"].includes(status);
+  return responseCode !== 554 && !/relay|auth|sender|quota|limit|block|spam/i.test(words);
+}
+
 /** Each mail has a connection of its own, so there is nothing to close. */
 export function smtpMailer({ from, url }: Extract<MailSettings, { kind: "smtp" }>): SmtpMailer {
   const domain = senderDomain(from);
@@ -30,7 +44,8 @@ export function smtpMailer({ from, url }: Extract<MailSettings, { kind: "smtp" }
     const { code, responseCode = "no reply" } = Object(error);
     // A reply to a login can quote the password in any encoding.
     if (code === "EAUTH") throw new Error(`SMTP: the server refused the login (${responseCode}).`);
-    throw new Error(`SMTP: ${describeWithout(error, [parsed.password, percentDecode(parsed.password)])}`);
+    const cause = `SMTP: ${describeWithout(error, [parsed.password, percentDecode(parsed.password)])}`;
+    throw refusesRecipient(error) ? new AddressRefused(cause) : new Error(cause);
   }
 
   return {

@@ -30,6 +30,9 @@ export class TryLater extends Error {
   }
 }
 
+/** Thrown by a channel that refuses a recipient for good. A fault of ours, such as a wrong key, can be mended, and is not this. */
+export class AddressRefused extends Error {}
+
 export interface SlackSettings {
   botToken: string;
   signingSecret: string;

@@ -13,10 +13,11 @@ import { DAY, HOUR, MINUTE, SECOND } from "../util/duration.ts";
 import { Refusal } from "../util/refusal.ts";
 import { describeError, iso } from "../util/text.ts";
 import { backoff, jitter, withTimeout } from "../util/time.ts";
-import { type Outgoing, TryLater } from "./channel.ts";
+import { AddressRefused, type Outgoing, TryLater } from "./channel.ts";
 import { sendEmail } from "./email/send.ts";
 import { toNotice } from "./notify.ts";
 import { type Job as AnyJob, CLAIM_MS, keepJob, type Queued, queued, type Route } from "./queue.ts";
+import { tellOfRefusal } from "./refused.ts";
 import { alertOnce } from "./routes.ts";
 import { isSlackError } from "./slack/api.ts";
 import { refreshCards, sendSlack } from "./slack/send.ts";
@@ -92,6 +93,11 @@ async function attempt(
     const cause = describeError(error, asKept({ rt })).replace(LINK_SIGNATURE, "…");
     const runId =
       "approvalId" in job ? parseApprovalId(job.approvalId)?.runId : "runId" in job ? job.runId : undefined;
+    if (error instanceof AddressRefused) {
+      rt.log("error", "A notice's address was refused, so it is dropped.", { runId, notice: id, via, cause });
+      await tellOfRefusal(rt, job, destinationOf(job), cause);
+      return undefined;
+    }
     if (job.kind !== "approval" && now - queuedAt > GIVE_UP_AFTER_MS) {
       rt.log("error", "A notice could not be delivered in 30 days, and is dropped.", {
         runId,

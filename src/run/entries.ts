@@ -149,6 +149,8 @@ const arrival = z.discriminatedUnion("type", [
     /** `approved` says whether the rule, applied to the new input, is met by the editor alone. */
     edit: fixed.extend({ approved: z.boolean() }).optional(),
   }),
+  /** The mail that asks this approver was refused for good. */
+  entry("approval.undelivered", { id: z.string(), person: z.string() }),
   entry("child.ended", {
     runId: z.string(),
     ...ending.shape,

@@ -169,6 +169,11 @@ function applyToRun(state: RunState, entry: Exclude<Entry, OutsideEntry>): void 
     case "child.ended":
       applyChildEnd(state, entry);
       return;
+    case "approval.undelivered":
+      state.flags.add(
+        `The mail to ${entry.person} was refused, so they may not know that they are asked. Check the address.`,
+      );
+      return;
     case "child.needs":
       applyChildNeeds(state, entry);
       return;

@@ -7,7 +7,14 @@ const LOGIN = { username: "belay", password: "p@ss word/1" };
 
 /** A real SMTP server for one test. While `refuse` is set, each mail gets a 451 with the text that it returns. */
 export async function startSmtp() {
-  const smtp = { mails: [], refused: [], refuse: undefined, password: LOGIN.password, env: {} };
+  const smtp = {
+    mails: [],
+    refused: [],
+    refuse: undefined,
+    refuseRecipient: (_address) => undefined,
+    password: LOGIN.password,
+    env: {},
+  };
   const server = new SMTPServer({
     disabledCommands: ["STARTTLS"],
     allowInsecureAuth: true,
@@ -17,6 +24,7 @@ export async function startSmtp() {
       if (username === LOGIN.username && password === LOGIN.password) done(null, { user: username });
       else done(new Error(`Wrong login ${btoa(password)} ${password}`));
     },
+    onRcptTo: ({ address }, _session, done) => done(smtp.refuseRecipient(address)),
     async onData(stream, { envelope }, done) {
       const { subject, text, html, messageId, headers } = await simpleParser(stream);
       const to = envelope.rcptTo.map(({ address }) => address);

@@ -1,6 +1,6 @@
 import { shortDigest } from "../../util/hash.ts";
 import { parseRetryAfter } from "../../util/retry-after.ts";
-import { type Mailer, type MailSettings, TryLater } from "../channel.ts";
+import { AddressRefused, type Mailer, type MailSettings, TryLater } from "../channel.ts";
 import { senderDomain } from "./address.ts";
 import { AUTOMATIC_HEADERS, describeWithout } from "./transport.ts";
 
@@ -26,6 +26,7 @@ export async function callResend(
   init: RequestInit & { headers?: Record<string, string> },
 ): Promise<unknown> {
   let retryAfter: number | undefined;
+  let isAboutRecipient = false;
   try {
     const response = await fetch(`${apiUrl.replace(/\/+$/, "")}${path}`, {
       ...init,
@@ -37,8 +38,11 @@ export async function callResend(
     if (response.ok && reply) return reply;
     retryAfter = parseRetryAfter(response.headers.get("retry-after"));
     const { name = "and no JSON", message = "is RESEND_BASE_URL right, and Resend up?" } = Object(reply);
+    // "validation_error" is also its name for a wrong key, sender or domain.
+    isAboutRecipient = [400, 422].includes(response.status) && String(message).includes("`to`");
     throw new Error(`HTTP ${response.status} ${name}: ${message}`);
   } catch (error) {
-    throw new TryLater(`Resend: ${describeWithout(error, [apiKey])}`, retryAfter ?? 0);
+    const cause = `Resend: ${describeWithout(error, [apiKey])}`;
+    throw isAboutRecipient ? new AddressRefused(cause) : new TryLater(cause, retryAfter ?? 0);
   }
 }
