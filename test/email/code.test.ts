@@ -28,8 +28,11 @@ async function waiting(options = {}) {
 test("a mail scanner fetches every link and submits every form: nothing is decided", async () => {
   const { app, run, approval, mail, codes, asking } = await waiting();
   const links = [linkIn(mail), ...[...mail.html.matchAll(/href="(.*?)"/g)].map(([, href]) => href)];
-  for (const link of links)
-    for (const method of ["HEAD", "GET"]) expect((await app.fetch(link, { method })).status).toBe(200);
+  for (const method of ["HEAD", "GET"]) {
+    const replies = await Promise.all(links.map((link) => app.fetch(link, { method })));
+    // The last is the console's, which sends it to sign in.
+    expect(replies.map(({ status }) => status)).toEqual([200, 200, 303]);
+  }
   expect(codes()).toEqual([]);
 
   async function pressEverything({ html }, hidden, depth) {

@@ -63,12 +63,15 @@ test("a model's text stays text, and can't pass for the link", async () => {
     send: { preview: () => ({ summary: hostile }) },
     script: [{ text: hostile, calls: [{ name: "send", input: { [hostile]: hostile, usd: 1.5 } }] }],
   });
-  const { approval } = await app.go();
+  const { run, approval } = await app.go();
   const { to, subject, text, html } = await mailAbout(smtp, /^Approve/);
   expect([to, subject]).toEqual([["lead@shop.example"], `Approve send? [${approval.id.slice(-8)}]`]);
-  expect(html.match(/<a /g)).toHaveLength(1);
+  expect(html.match(/<a /g)).toHaveLength(2);
   for (const body of [text, html]) {
-    expect(body.match(/\w+:\/\/[^\s"]+/g)).toEqual([app.link(approval, "lead")]);
+    expect(body.match(/\w+:\/\/[^\s"]+/g)).toEqual([
+      app.link(approval, "lead"),
+      `http://localhost/runs/${run.id}`,
+    ]);
     expect(body).not.toMatch(/www\.|evil\.example[:/]|\u202e/);
   }
   expect(text.split("\n").filter((line) => /evil/.test(line) && !line.startsWith("> "))).toEqual([]);

@@ -84,7 +84,12 @@ function cardOf({ subject, context, preview, why, description, people, closed })
   const ending = closed ? { how: "approved", by: approvers.join(" and ") } : undefined;
   const review = { approval, why, description, editedBy: approvers[0], closed: ending };
   return renderCard(
-    { app: { people: {}, alerts: {} }, approval: { approvers, contacts }, review },
+    {
+      app: { people: {}, alerts: {} },
+      approval: { approvers, contacts },
+      review,
+      publicUrl: "https://a.example",
+    },
     "escalation",
   );
 }
@@ -110,7 +115,8 @@ test("any arguments and text give a card that Slack accepts, and that shows all 
   fc.assert(
     fc.property(cases, (given) => {
       const card = cardOf(given);
-      // The stand-in takes no mrkdwn, link or broadcast, so what it accepts is only text.
+      // The stand-in takes no mrkdwn or broadcast, so what it accepts is only text and the run's link.
+      expect(JSON.stringify(card.blocks).match(/(?<!\\)"type":"link"/g)).toHaveLength(1);
       expect(readBlocks(JSON.stringify(card.blocks))).toEqual(card.blocks);
       expect(card.text).toMatch(/^[^<>]{1,4000}$/);
       const [shown, labels] = [textOf(card), labelsOf(card)];

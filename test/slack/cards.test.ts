@@ -29,7 +29,19 @@ test("a card in the rule's channel shows all that will run, and then who approve
   expect(app.slack.calls.filter(({ error }) => error)).toEqual([]);
 });
 
-test("without a channel, each approver gets a direct message with no link in it, and a denial closes them all", async () => {
+test("a card links to its run in the console, which asks for a token, also once it is closed", async () => {
+  const app = await refunding();
+  const { id } = await app.go();
+  const [card] = await app.posts();
+  const links = () => JSON.stringify(card.blocks).match(/http[^"]+/g);
+  expect(links()).toEqual([`http://localhost/runs/${id}`]);
+  expect((await app.fetch(links()[0])).headers.get("location")).toBe(`/login?next=%2Fruns%2F${id}`);
+  await app.slack.click(card, "Deny", LEAD);
+  await closes(card, "It was denied");
+  expect(links()).toEqual([`http://localhost/runs/${id}`]);
+});
+
+test("without a channel, each approver gets a direct message without their own link, and a denial closes them all", async () => {
   const app = await refunding({ rule: { approvers: ["lead", "finance"], channel: undefined } });
   const { id } = await app.go();
   const cards = await app.posts(2);

@@ -15,6 +15,7 @@ const inline = z.discriminatedUnion("type", [
     text: z.string().min(1),
     style: z.strictObject({ bold: z.boolean() }).optional(),
   }),
+  z.strictObject({ type: z.literal("link"), url: z.url(), text: z.string().min(1) }),
   z.strictObject({ type: z.literal("user"), user_id: z.string().regex(/^[UW][A-Z0-9]+$/) }),
   z.strictObject({ type: z.literal("date"), timestamp: z.int(), format: z.string(), fallback: z.string() }),
 ]);
@@ -83,7 +84,7 @@ interface Shown {
 /** A message as it reads, without its buttons. */
 export function textOf({ text, blocks }: Shown): string {
   const word = (each: z.infer<typeof inline>): string =>
-    each.type === "text" ? each.text : each.type === "user" ? `@${each.user_id}` : each.fallback;
+    "text" in each ? each.text : each.type === "user" ? `@${each.user_id}` : each.fallback;
   const linesOf = (each: Block): string[] => {
     if (each.type === "actions") return [];
     if (each.type !== "rich_text") return [each.text.text];

@@ -12,6 +12,8 @@ export interface Letter {
   /** Those without text are left out. */
   quotes: Quote[];
   footer: string;
+  /** A lesser link, at the very end. */
+  more?: { label: string; url: string };
 }
 
 export interface Quote {
@@ -46,7 +48,7 @@ function unlink(text: string): string {
     .replaceAll("://", "[:]//");
 }
 
-function asText({ title, lead, button, code, footer }: Letter, quotes: Shown[]): string {
+function asText({ title, lead, button, code, footer, more }: Letter, quotes: Shown[]): string {
   const paragraphs = [
     title,
     lead,
@@ -54,6 +56,7 @@ function asText({ title, lead, button, code, footer }: Letter, quotes: Shown[]):
     code,
     ...quotes.map(({ heading, lines }) => [`${heading}:`, ...lines.map((line) => `> ${line}`)].join("\n")),
     footer,
+    more && `${more.label}:\n${more.url}`,
   ];
   return `${paragraphs.filter(Boolean).join("\n\n")}\n`;
 }
@@ -65,7 +68,7 @@ const DARK = `@media (prefers-color-scheme: dark) {
 .quote { background: #272e39 !important; border-color: #566070 !important; } .soft { color: #a3adbb !important; } }`;
 
 // Tables, inline styles and <br>, since Outlook knows little else and some clients drop <style>.
-function asHtml({ title, lead, button, code, footer }: Letter, quotes: Shown[]): string {
+function asHtml({ title, lead, button, code, footer, more }: Letter, quotes: Shown[]): string {
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -95,6 +98,7 @@ ${quotes.map(
 `,
 )}
 <p class="soft" style="margin:24px 0 0;color:#566070;font-size:13px">${footer}</p>
+${more && html`<p style="margin:8px 0 0;font-size:13px"><a class="soft" href="${more.url}" style="color:#566070">${more.label}</a></p>`}
 </td></tr>
 </table>
 <!--[if mso]></td></tr></table><![endif]-->

@@ -2,6 +2,7 @@ import type { Question } from "../../approvals/ask-person.ts";
 import type { ApprovalView, RowView } from "../../approvals/view.ts";
 import { describeBudget, describeRow, titleOf, titleOfRun, utcTime } from "../../approvals/wording.ts";
 import { formatUsd } from "../../budget/money.ts";
+import { runPageUrl } from "../../console/address.ts";
 import { outputText, type RunView } from "../../records/view.ts";
 import { shorten } from "../../util/text.ts";
 import type { Outgoing } from "../channel.ts";
@@ -22,6 +23,7 @@ const entriesOf = (value: unknown): string =>
 export function approvalLetter(
   { review, occasion }: Extract<Outgoing, { kind: "approval" }>,
   link: string,
+  publicUrl: string,
 ): Letter {
   const { approval, why } = review;
   const { agent, kind, tool, rows } = approval;
@@ -51,6 +53,10 @@ export function approvalLetter(
       { heading: "The agent says", text: why },
     ],
     footer: `The link is yours alone, and works until ${utcTime(approval.expiresAt)}. Opening it decides nothing, and neither does a reply. Quoted text comes from the agent or its sources.`,
+    more: {
+      label: "The whole run, if you can sign in to the console",
+      url: runPageUrl(publicUrl, approval.runId),
+    },
   };
 }
 

@@ -28,7 +28,7 @@ function letterFor(rt: Runtime, outgoing: Outgoing): Letter {
   switch (outgoing.kind) {
     case "approval":
       if (!outgoing.to) throw new Error("An approval is mailed to one person.");
-      return approvalLetter(outgoing, outgoing.to.link);
+      return approvalLetter(outgoing, outgoing.to.link, rt.publicUrl);
     case "report":
       return reportLetter(outgoing.run);
     case "alert":

@@ -21,6 +21,7 @@ export interface Message {
 
 export const literal = (text: string): Inline => ({ type: "text", text: spelled(text) || " " });
 export const bold = (text: string): Inline => ({ type: "text", text: spelled(text), style: { bold: true } });
+export const link = (text: string, url: string): Inline => ({ type: "link", text, url });
 export const mention = (memberId: string): Inline => ({ type: "user", user_id: memberId });
 
 /** In the reader's own time zone. */

@@ -2,6 +2,7 @@ import { contactOf } from "../../approvals/approvers.ts";
 import type { Terms } from "../../approvals/rule.ts";
 import type { Review } from "../../approvals/view.ts";
 import { describeEnding, titleOf } from "../../approvals/wording.ts";
+import { runPageUrl } from "../../console/address.ts";
 import type { App } from "../../definitions/app.ts";
 import { OPERATOR } from "../../people/identity.ts";
 import type { Occasion } from "../channel.ts";
@@ -11,6 +12,7 @@ import {
   code,
   type Inline,
   line,
+  link,
   literal,
   type Message,
   mention,
@@ -27,6 +29,7 @@ import { type Fact, factsOf } from "./facts.ts";
 
 export interface CardSubject {
   app: App;
+  publicUrl: string;
   review: Review;
   /** The approval's terms, which say how to reach approvers who are not among the app's people. */
   approval: Pick<Terms, "approvers" | "contacts">;
@@ -118,7 +121,8 @@ function background({ approval: { unknown, rows = [] }, why, editedBy }: Review)
 function standing(subject: CardSubject): Paragraph[] {
   const { approval, closed } = subject.review;
   const { id, runId, approvers, quorum, votes, expiresAt } = approval;
-  if (closed) return [line(`Run ${runId}`)];
+  const run = link(runId, runPageUrl(subject.publicUrl, runId));
+  if (closed) return [line("Run ", run)];
   const paragraphs: Paragraph[] = [];
   if (quorum > 1) {
     const voters = votes.length > 0 ? list(subject, votes) : ["nobody"];
@@ -130,7 +134,7 @@ function standing(subject: CardSubject): Paragraph[] {
       code(`belay link ${id} ${OPERATOR}`),
     );
   }
-  return [...paragraphs, line("Open until ", time(expiresAt), `. Run ${runId}`)];
+  return [...paragraphs, line("Open until ", time(expiresAt), ". Run ", run)];
 }
 
 /** Mentions those who have a member id, and names the others. */

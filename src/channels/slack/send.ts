@@ -41,7 +41,7 @@ export async function sendSlack(
   const { id: notice, occasion, review } = outgoing;
   const approvalId = review.approval.id;
   if ((await postedCards(rt, approvalId)).some((card) => card.notice === notice)) return;
-  const subject = { app: rt.app, ...(await loadApproval(rt, approvalId)) };
+  const subject = { app: rt.app, publicUrl: rt.publicUrl, ...(await loadApproval(rt, approvalId)) };
   // Now, since the run can move on while the card is posted.
   const shows = look(subject, occasion);
   const { channel, ts } = await showCard(subject, occasion, (card) => post(rt, card, to, signal));
@@ -60,7 +60,9 @@ export async function refreshCards(rt: Runtime, approvalId: string, signal: Abor
   const failures: unknown[] = [];
   // One card that can't be reached must not keep the others open.
   for (const card of cards) {
-    await refreshCard(rt, { app: rt.app, ...loaded }, card, signal).catch((error) => failures.push(error));
+    await refreshCard(rt, { app: rt.app, publicUrl: rt.publicUrl, ...loaded }, card, signal).catch((error) =>
+      failures.push(error),
+    );
   }
   if (failures.length > 0) throw failures.at(-1);
 }
