@@ -8,6 +8,7 @@ import type { AssistantMessage, Message } from "../model/model.ts";
 import { modelSettings } from "../model/options.ts";
 import type { Ending } from "../run/entries.ts";
 import type { SharedStore } from "../storage/scoped-store.ts";
+import { type RouteSchema, routeSchema } from "./route-schema.ts";
 import type { RunInfo } from "./run-info.ts";
 
 /** Text that is added to the transcript, if any. */
@@ -43,6 +44,8 @@ interface Parts<Context> extends Hooks<Context> {
   modelSettings?: Record<string, unknown>;
   /** Served to the API token's holder, under /v1/agents/<agent>/<name>. */
   routes?(store: SharedStore): Hono;
+  /** What the OpenAPI document says of those routes, each under its method and path, such as "GET /:id". */
+  routeSchemas?: Record<string, RouteSchema>;
 }
 
 export interface CapabilityOptions<Context> extends Parts<Context> {
@@ -80,6 +83,7 @@ const capabilityOptions = options({
   secrets: secretOptions,
   roles: z.array(roleOptions).default([]),
   routes: fn<Erased["routes"]>().optional(),
+  routeSchemas: z.record(z.string(), routeSchema).optional(),
   beforeRun: fn<Erased["beforeRun"]>().optional(),
   beforeModel: fn<Erased["beforeModel"]>().optional(),
   afterModel: fn<Erased["afterModel"]>().optional(),

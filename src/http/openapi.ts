@@ -117,10 +117,10 @@ function describeApi(rt: Runtime, table: Record<string, Route>): Json {
   };
 }
 
-/** A capability brings a router and no schemas, so only its addresses and roles are known. */
+/** Of a route that its capability does not describe, only the address and the role are known. */
 function capabilityRoutes({ agents }: Runtime): [string, Described][] {
   return [...agents.values()].flatMap((agent) =>
-    agent.use.flatMap(({ name, routes }) =>
+    agent.use.flatMap(({ name, routes, routeSchemas }) =>
       (routes?.(agent.store).routes ?? [])
         .filter(({ method }) => method !== "ALL")
         .map(({ method, path }): [string, Described] => [
@@ -129,6 +129,7 @@ function capabilityRoutes({ agents }: Runtime): [string, Described][] {
             summary: `A route of the capability "${name}".`,
             role: method === "GET" ? "read" : "operate",
             reply: "*/*",
+            ...routeSchemas?.[`${method} ${path}`],
           },
         ]),
     ),

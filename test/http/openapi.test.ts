@@ -1,10 +1,11 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
 import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
-import { agent, defineApp, memory } from "belay-agents";
+import { agent, capability, defineApp, memory } from "belay-agents";
 import { createClient } from "belay-agents/client";
 import { scriptedModel, testApp } from "belay-agents/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
 import { API } from "../../src/http/api/index.ts";
 import { routes } from "../../src/http/routes.ts";
 import shop from "../cli/shop.config.ts";
@@ -45,6 +46,10 @@ test("the document is valid OpenAPI 3.1, and has every route that is served for 
     "x-role": "start",
     parameters: [{ name: "Idempotency-Key" }],
   });
+  const remembered = document.paths["/v1/agents/keeper/memory"];
+  const reply = remembered.get.responses[200].content["application/json"].schema.$ref.split("/").at(-1);
+  expect(document.components.schemas[reply].properties.items.items.required).toContain("text");
+  expect(remembered.delete.parameters).toMatchObject([{ name: "key", required: true }]);
   expect(document.paths["/healthz"].get.security).toEqual([]);
   expect(document.components.schemas.Run.properties.report).toEqual({ $ref: "#/components/schemas/Report" });
 });
@@ -151,4 +156,9 @@ test("real requests and replies of every JSON route fit the document", async () 
   for (const address of ["POST /sync", "POST /session", "DELETE /session"]) await belay(address);
   const inJson = Object.keys(API).filter((address) => typeof API[address].reply !== "string");
   expect(inJson.filter((address) => !tried.has(address))).toEqual([]);
+});
+
+test("a capability's schema that the document could not hold is refused as it is defined", () => {
+  const routeSchemas = { "GET /": { summary: "Get the time.", reply: z.date() } };
+  expect(() => capability({ name: "clock", routeSchemas })).toThrow("a schema of JSON");
 });

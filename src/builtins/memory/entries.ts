@@ -14,7 +14,7 @@ const MAX_CONFLICTS = 20;
 const scope = z.object({ kind: z.enum(["agent", "thread", "context"]), key: z.string() });
 export type Scope = z.infer<typeof scope>;
 
-const entry = z.object({
+export const memoryEntry = z.object({
   id: z.string(),
   scope,
   name: z.string(),
@@ -22,7 +22,7 @@ const entry = z.object({
   origin: z.object({ runId: z.string(), at: z.string(), requester: z.unknown().optional() }),
   marks,
 });
-export type MemoryEntry = z.infer<typeof entry>;
+export type MemoryEntry = z.infer<typeof memoryEntry>;
 
 /** An id starts with its scope's digest, so that a scope's entries lie side by side in one ordered set. */
 const prefixOf = (within: Scope): string => `${shortDigest(within)}.`;
@@ -53,7 +53,7 @@ export class Entries {
   async read(ids: string[]): Promise<MemoryEntry[]> {
     if (ids.length === 0) return [];
     const { values } = await this.#store.read({ values: ids.map((id) => this.#key("entry", id)) });
-    return values.flatMap((value) => (value === null ? [] : [entry.parse(JSON.parse(value))]));
+    return values.flatMap((value) => (value === null ? [] : [memoryEntry.parse(JSON.parse(value))]));
   }
 
   async newestFirst(within: Scope): Promise<MemoryEntry[]> {

@@ -1,9 +1,11 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import type { RouteSchema } from "../../capabilities/route-schema.ts";
 import { options } from "../../definitions/check.ts";
 import { checkRequest } from "../../http/body.ts";
+import { listOf } from "../../http/route.ts";
 import { Refusal } from "../../util/refusal.ts";
-import { ENTRY_ID, type Entries, type Scope } from "./entries.ts";
+import { ENTRY_ID, type Entries, memoryEntry, type Scope } from "./entries.ts";
 
 const scopeKey = z.string("name the scope.").min(1);
 const listRequest = options({
@@ -11,6 +13,18 @@ const listRequest = options({
   limit: z.coerce.number().int().min(1).max(200).default(50),
   cursor: z.string().regex(ENTRY_ID, "pass the one from the last page.").optional(),
 });
+const clearRequest = options({ key: scopeKey });
+const deleted = z.object({ deleted: z.number() });
+
+export const MEMORY_ROUTES: Record<string, RouteSchema> = {
+  "GET /": {
+    summary: "List what the agent remembers, in one scope or in all.",
+    query: listRequest,
+    reply: listOf(memoryEntry),
+  },
+  "DELETE /": { summary: "Delete all entries of one scope.", query: clearRequest, reply: deleted },
+  "DELETE /:id": { summary: "Delete one entry.", reply: deleted },
+};
 
 /** Lets people see what an agent remembers, and delete it. */
 export function memoryRoutes(entries: Entries, kind: Scope["kind"]): Hono {
@@ -24,7 +38,7 @@ export function memoryRoutes(entries: Entries, kind: Scope["kind"]): Hono {
   });
 
   api.delete("/", async (c) => {
-    const { key } = checkRequest(options({ key: scopeKey }), c.req.query());
+    const { key } = checkRequest(clearRequest, c.req.query());
     const ids = await entries.ids({ kind, key });
     await entries.delete(ids);
     return c.json({ deleted: ids.length });
