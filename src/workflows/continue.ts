@@ -47,7 +47,9 @@ export function whyNotContinued(flow: Flow): string | undefined {
 
 /** A step that is taken again is the same call, with the same operation id. It needs its approval anew. */
 export function reopenSteps(state: RunState, flow: Flow): void {
-  const calls = new Set(stepsToRetake(flow));
+  // The latest wait listens first. One that had lost a race would give the event back only after that one's deadline.
+  const rank = ({ id, step }: StepCall): number => (step.mailbox ? Number(id) : 0);
+  const calls = new Set(stepsToRetake(flow).sort((a, b) => rank(b) - rank(a)));
   flow.log = flow.log.filter(
     ({ type, call }) => type !== "call.finished" || !calls.has(flow.steps.get(call) as StepCall),
   );

@@ -91,9 +91,10 @@ test("waits that a limit cut short are taken again, though the code had asked fo
   expect((await app.ended(id)).output).toEqual([{ n: 1 }, null, "look ok", 2]);
 });
 
-test("a wait whose timeout made the code throw gets an event that has come since", async () => {
+test("a wait whose timeout made the code throw gets an event that has come since, ahead of a lost race", async () => {
   const app = await job({
     async run(_, step) {
+      await Promise.race([step.waitFor("paid", { timeout: "1d" }), step.run("quick", () => 1)]);
       const payment = await step.waitFor("paid", { timeout: "1d" });
       if (!payment) throw new Error("Not paid.");
       return payment;
