@@ -1,16 +1,17 @@
 import type { Strand } from "./strand.ts";
 
-/** A promise that tells when it is awaited, as do those that are chained to it. */
+/** A promise that tells when it is awaited or chained to, as do those that are chained to it. */
 class Watched<Value> extends Promise<Value> {
-  onAwait?: (promise: Promise<unknown>) => void;
+  onThen?: (promise: Promise<unknown>, next: Promise<unknown>, onValue: unknown) => void;
 
   // biome-ignore lint/suspicious/noThenProperty: it is a promise.
   override then<Next = Value, Caught = never>(
     onValue?: ((value: Value) => Next | PromiseLike<Next>) | null,
     onError?: ((error: unknown) => Caught | PromiseLike<Caught>) | null,
   ): Promise<Next | Caught> {
-    this.onAwait?.(this);
-    return Object.assign(super.then(onValue, onError), { onAwait: this.onAwait });
+    const next = Object.assign(super.then(onValue, onError), { onThen: this.onThen });
+    this.onThen?.(this, next, onValue);
+    return next;
   }
 }
 
@@ -18,8 +19,15 @@ class Watched<Value> extends Promise<Value> {
 const whenSettled = (promise: Promise<unknown>, settled: () => void): void =>
   void Promise.prototype.then.call(promise, settled, settled);
 
+/** Tells what `await` and `Promise.race` give to `then` from a callback of the code's own. */
+const isBuiltIn = (callback: unknown): boolean => /^function \(\) \{\s*\[native code]/.test(String(callback));
+
 /** Whose code is running, and which steps are lent: taken by one strand and awaited by another. */
 export class Floor {
+  /** The items that have ever lent a step. */
+  readonly lenders = new Set<string>();
+  /** How many results have gone to a callback that nothing awaits, and that is thus there for its effects. */
+  noted = 0;
   /** The strand that was last given a result, for as long as that keeps code running. */
   #turn: { strand: Strand; isShared: boolean } | undefined;
   readonly #loans = new Map<Promise<unknown>, Strand>();
@@ -50,9 +58,14 @@ export class Floor {
   watch(owner: Strand, step: Promise<unknown>): Promise<unknown> {
     const madeIn = this.#turn;
     const watched = new Watched((resolve, reject) => step.then(resolve, reject));
-    // Code may await a step only after another, and a rejection that has no handler yet would end the process.
-    whenSettled(watched, () => {});
-    watched.onAwait = (promise) => {
+    const looseEnds = new Set<Promise<unknown>>();
+    // This also handles a rejection, which would end the process if the code awaits the step only after another.
+    whenSettled(watched, () => {
+      if (looseEnds.size > 0) this.noted++;
+    });
+    watched.onThen = (promise, next, onValue) => {
+      const wasLoose = looseEnds.delete(promise);
+      if (onValue ? !isBuiltIn(onValue) : wasLoose) looseEnds.add(next);
       const turn = this.#turn;
       if (turn && turn !== madeIn && (turn.strand !== owner || turn.isShared)) this.lend(promise, owner);
     };
@@ -62,6 +75,7 @@ export class Floor {
   lend(promise: Promise<unknown>, owner: Strand): void {
     if (this.#loans.has(promise)) return;
     this.#loans.set(promise, owner);
+    if (owner.id !== undefined) this.lenders.add(owner.id);
     whenSettled(promise, () => {
       this.#loans.delete(promise);
       if (this.#turn) this.#turn.isShared = true;

@@ -27,8 +27,8 @@ export class Program implements Strands {
   readonly asking = new Set<Strand>();
   /** Waits whose payload came after other results and moved nothing, as after a lost race. */
   readonly doubtful = new Set<string>();
-  /** Whether the journal has ended an item that the code had not. */
-  hasFallenBehind = false;
+  /** The deliveries that the code has plainly used. Their other waits are in no doubt. */
+  readonly used = new Set<string | undefined>();
   readonly #blobs: Blobs;
   readonly #astray = new Set<Strand>();
   readonly #itemEnds = new Map<string, ItemEnd[]>();
@@ -54,16 +54,22 @@ export class Program implements Strands {
   }
 
   /** Resolves to a sentence if the code does not take the steps that the journal has. */
-  async catchUp(flow: Pick<Flow, "log" | "steps">): Promise<string | undefined> {
+  async catchUp(flow: Flow): Promise<string | undefined> {
     for (let entry = flow.log[this.#read]; entry; entry = flow.log[this.#read]) {
       const call = flow.steps.get(entry.call);
       if (!call) throw new Error(`The journal has no step ${entry.call}.`);
-      if (entry.type === "call.finished") await this.#answer(call, entry);
-      else if (entry.kind === "item") await this.#beginItem(call);
-      else if (!this.#match(entry)) return this.#describeMismatch(call);
+      if (!(await this.meet(call, entry))) return this.#describeMismatch(call);
       this.#read++;
     }
     return undefined;
+  }
+
+  /** Gives the code one entry. False if it is the start of a step that the code has not asked for. */
+  async meet(call: StepCall, entry: Flow["log"][number]): Promise<boolean> {
+    if (entry.type === "call.finished") await this.#answer(call, entry);
+    else if (entry.kind === "item") await this.#beginItem(call);
+    else return this.#match(entry);
+    return true;
   }
 
   strandOf(item: string | undefined): Strand | undefined {
@@ -114,8 +120,6 @@ export class Program implements Strands {
     if (step.kind === "item") {
       const ends = this.#itemEnds.get(step.within?.id ?? "") ?? [];
       ends[step.position] = { outcome, value, reason: result.text };
-      const strand = this.strands.get(id);
-      if (strand && !strand.outcome && !strand.halted && outcome !== "refused") this.hasFallenBehind = true;
       this.#forget(id);
       return;
     }
@@ -135,14 +139,19 @@ export class Program implements Strands {
       strand.halted = true;
       return;
     }
-    const isLate = strand.answers++ > request.askedAfter;
+    const isLate = strand.moment > request.askedAt;
+    const { noted } = this.floor;
+    strand.answers++;
     const stillOpen = --strand.unanswered;
     await this.#resume(strand, () => {
       if (value instanceof StepError) request.reject(value);
       else if (outcome === "done" || outcome === "proposed") request.resolve(value);
       else request.reject(new StepError(step.name, outcome, result.text));
     });
-    if (step.heard && isLate && !strand.outcome && strand.unanswered === stillOpen) this.doubtful.add(id);
+    if (!step.heard) return;
+    const hasMoved = strand.outcome || strand.unanswered !== stillOpen || this.floor.noted !== noted;
+    if (isLate && !hasMoved) this.doubtful.add(id);
+    else this.used.add(step.heard.delivery?.id);
   }
 
   #isUnwanted({ id }: StepCall): boolean {

@@ -15,8 +15,8 @@ export interface Request
 export type Pending = Request &
   PromiseWithResolvers<unknown> & {
     strand: Strand;
-    /** The strand's `answers` when it asked. */
-    askedAfter: number;
+    /** The strand's `moment` when it asked. */
+    askedAt: number;
   };
 
 /** What the strands of one program share. */
@@ -57,6 +57,11 @@ export class Strand {
     return !this.outcome && this.unanswered === 0;
   }
 
+  /** Rises with each result that could move it on: its own, and those of the strands around it. */
+  get moment(): number {
+    return this.answers + (this.#outer?.moment ?? 0);
+  }
+
   isWithin(other: Strand): boolean {
     return this.#outer !== undefined && (this.#outer === other || this.#outer.isWithin(other));
   }
@@ -85,7 +90,7 @@ export class Strand {
     // Such a step would not be asked for again, or not at the same point, when the run resumes.
     if (!this.#all.floor.isHeldBy(this) && this.unanswered > 0)
       throw new Error(`The step "${request.name}" ${FROM_ELSEWHERE}`);
-    this.asked.add({ ...request, ...answer, strand: this, askedAfter: this.answers });
+    this.asked.add({ ...request, ...answer, strand: this, askedAt: this.moment });
     this.unanswered++;
     this.#all.stirred(this);
     return answer.promise;

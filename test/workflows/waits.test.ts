@@ -2,7 +2,7 @@ import { event, webhook } from "belay-agents";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { eventually, spyTool } from "../support/apps.ts";
-import { job, range } from "./setup.ts";
+import { job, range, statuses } from "./setup.ts";
 
 const secret = `whsec_${Buffer.from("a secret of the test's own").toString("base64")}`;
 const payload = z.object({ invoice: z.number(), usd: z.number().transform((usd) => usd * 100) });
@@ -163,6 +163,77 @@ describe("a wait that has lost a race", () => {
     expect([(await app.go(true)).output, (await app.go(true)).status]).toEqual([500, "waiting"]);
   });
 
+  test.each([
+    [
+      "to a step outside it",
+      (step) => {
+        const deadline = step.sleep("a moment", "1ms");
+        return step.each("all", [1], {}, (_, step) =>
+          Promise.race([payment(step), deadline]).then(() => step.tool(remind, {})),
+        );
+      },
+    ],
+    [
+      "and is then cut short",
+      (step) =>
+        Promise.race([
+          step.tool(remind, {}),
+          step.each("all", [1], {}, (_, step) => lose(step).then(() => step.sleep("long", "9d"))),
+        ]),
+    ],
+    [
+      "after it has awaited another item's step",
+      (step) => {
+        let token;
+        return step.each("all", range(2), {}, async (n, step) => {
+          token ??= step.run("token", () => 1);
+          await token;
+          if (n === 2) await lose(step).then(() => step.tool(remind, {}));
+        });
+      },
+    ],
+  ])("in an item, %s, leaves its payload", async (_, first) => {
+    const app = await racing((isLast, step) => (isLast === true ? payment(step) : first(step)));
+    await app.ended(await payMeanwhile(app, 5));
+    expect((await app.go(true)).output).toBe(500);
+  });
+
+  test("in many items is weighed in one replay, each item for itself", async () => {
+    let starts = 0;
+    const app = await racing(async (thread, step) => {
+      if (typeof thread === "number") return step.waitFor("paid", { thread });
+      starts++;
+      await step.each("all", range(4), {}, async (thread, step) => {
+        let hasPaid = false;
+        const late = step.waitFor("paid", { thread }).then(() => (hasPaid = true));
+        await Promise.race([late, step.run("quick", () => 1)]);
+        await step.sleep("night", "1d");
+        return thread % 2 === 0 && hasPaid;
+      });
+    });
+    const { id } = await app.go();
+    for (const invoice of range(4)) await deliver(app, { invoice, usd: 1 });
+    await app.advance("1d");
+    await app.ended(id);
+    const later = await Promise.all(range(4).map((thread) => app.go(thread)));
+    expect([starts, ...statuses(later)]).toEqual([2, "succeeded", "waiting", "succeeded", "waiting"]);
+  });
+
+  test("keeps a payload that another item awaits", async () => {
+    const app = await racing((isLast, step) => {
+      if (isLast === true) return payment(step);
+      let late;
+      return step.each("all", range(2), {}, async (n, step) => {
+        if (n === 2) return late;
+        late = payment(step);
+        await Promise.race([late, step.sleep("a moment", "1ms")]);
+        await step.tool(remind, {});
+      });
+    });
+    expect((await app.ended(await payMeanwhile(app, 5))).output[1].value).toBe(500);
+    expect((await app.go(true)).status).toBe("waiting");
+  });
+
   test("to another wait keeps no payload that came early", async () => {
     const app = await racing((threads, step) =>
       Promise.race(threads.map((thread) => step.waitFor("paid", { thread }))),
@@ -188,14 +259,12 @@ describe("a wait that has lost a race", () => {
       },
     ],
     [
-      "only notes what it gave",
+      "only notes what it gave, for a step's function",
       async (late, step) => {
         let noted;
-        late.then((usd) => {
-          noted = usd;
-        });
+        late.then((usd) => (noted = usd)).catch(() => {});
         await step.tool(remind, {});
-        return noted;
+        return step.run("save", () => noted);
       },
     ],
   ])("keeps its payload if the code %s", async (_, read) => {
@@ -209,13 +278,15 @@ describe("a wait that has lost a race", () => {
     expect((await app.go(true)).status).toBe("waiting");
   });
 
-  test("does not pass on a payload that another wait has used", async () => {
+  test("does not pass on a payload that another wait has used, and needs no replay to tell", async () => {
+    let starts = 0;
     const app = await racing(async (_, step) => {
+      starts++;
       await lose(step);
       return [await payment(step), await lose(step)];
     });
     const { id } = await app.go();
     await pay(app, 5);
-    expect((await app.ended(id)).output).toEqual([500, null]);
+    expect([(await app.ended(id)).output, starts]).toEqual([[500, null], 1]);
   });
 });
