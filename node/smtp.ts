@@ -20,18 +20,22 @@ export function needsTls({ password, hostname, searchParams }: URL): boolean {
   return password !== "" && !isLoopback(hostname) && !searchParams.has("requireTLS");
 }
 
+/** For a reply without a status. What it does not name is tried again, since a dropped mail is the greater harm. */
+const NO_SUCH_RECIPIENT =
+  /(unknown|no such|invalid) (user|mailbox|recipient)|(user|mailbox|recipient) (unknown|not found|does not exist)|unroute?able address/i;
+
 /**
  * Whether the server says that the recipient can never be reached. It also answers RCPT with 5xx for a missing
  * login, a sender that it dislikes and a full mailbox, which can all be mended.
  */
 function refusesRecipient(error: unknown): boolean {
   const { command, responseCode, response = "" } = Object(error);
-  if (command !== "RCPT TO" || ![501, 550, 551, 553, 554, 556].includes(responseCode)) return false;
+  if (command !== "RCPT TO" || !(responseCode >= 500)) return false;
   const words = String(response).replace(/\S+@\S+/g, "");
-  // RFC 3463: no such mailbox or domain, bad syntax, moved, a domain that takes no mail, a disabled mailbox.
+  // RFC 3463: no such mailbox or domain, bad syntax, moved, a domain that takes no mail.
   const [status] = /\b5\.[1-7]\.\d+/.exec(words) ?? [];
-  if (status) return ["5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"].includes(status);
-  return responseCode !== 554 && !/relay|auth|sender|quota|limit|block|spam/i.test(words);
+  if (status) return ["5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10"].includes(status);
+  return NO_SUCH_RECIPIENT.test(words) && !/sender/i.test(words);
 }
 
 /** Each mail has a connection of its own, so there is nothing to close. */

@@ -21,6 +21,7 @@ const logged = (app, words) => app.logs.filter(({ message }) => message.includes
 
 test.each([
   ["SMTP", () => smtpSays(550, "5.1.1 User unknown in relay recipient table")],
+  ["an older SMTP", () => smtpSays(550, "No such user here")],
   ["Resend", () => resendSays(422, "Invalid `to` field.")],
 ])("an approver whose address %s refuses is not tried again, and needs a person", async (_, start) => {
   const server = await start();
@@ -50,6 +51,9 @@ test.each([
   ["a missing login", () => smtpSays(530, "Log in first")],
   ["a refusal to relay", () => smtpSays(550, "Relaying denied")],
   ["a refused sender", () => smtpSays(553, "5.7.1 Not owned by user")],
+  ["a full mailbox", () => smtpSays(550, "Mailbox is full")],
+  ["a listed address", () => smtpSays(550, "Your IP is blacklisted")],
+  ["a mailbox that is off for now", () => smtpSays(550, "5.2.1 Receiving mail too quickly")],
   ["a wrong key", () => resendSays(400, "API key is invalid")],
   ["an unverified domain", () => resendSays(403, "The domain is not verified.")],
   ["a wrong sender", () => resendSays(422, "Invalid `from` field.")],
