@@ -28,6 +28,8 @@ async function exercise(blobs: Blobs): Promise<void> {
   const key = `doctor/${crypto.randomUUID()}`;
   // First, so that nothing is stored that could not be removed.
   await blobs.delete(key);
+  // Redacting and erasing a run begin with a listing.
+  await blobs.list("doctor");
   await blobs.put(key, utf8("0123456789"));
   const part = await blobs.get(key, { offset: 2, length: 3 }).finally(() => blobs.delete(key));
   if (!part || new TextDecoder().decode(part) !== "234")

@@ -206,6 +206,17 @@ describe.skipIf(!available("redis-server", "minio"))("on services", () => {
     expect(await objects()).toBe(0);
   });
 
+  test("a key that can't list fails", async () => {
+    const { doctor } = await project();
+    const Action = ["s3:PutObject", "s3:GetObject", "s3:DeleteObject"];
+    const Statement = [{ Effect: "Allow", Action, Resource: ["arn:aws:s3:::*"] }];
+    const { found } = await doctor({
+      ...storage(),
+      ...(await envUnderPolicy(services.minio, { Version: "2012-10-17", Statement })),
+    });
+    expect(found.blobs).toMatch(/^fail: .*AccessDenied.*s3:ListBucket/);
+  });
+
   test("a Redis that would lose data fails, and one that won't say is a warning", async () => {
     const [{ doctor }, server] = await Promise.all([project(), startRedis()]);
     onTestFinished(server.stop);

@@ -58,6 +58,8 @@ test.skipIf(!available("minio"))("the bucket policy allows what Belay does, and 
   const blobs = s3Blobs({ bucket: "belay", prefix: "app/", endpoint, credentials });
   await blobs.put("trace", Uint8Array.of(1, 2, 3));
   expect(await blobs.get("trace", { offset: 1, length: 1 })).toEqual(Uint8Array.of(2));
+  await blobs.put("files/a", Uint8Array.of(1));
+  expect(await blobs.list("files")).toEqual(["files/a"]);
   await blobs.delete("trace");
   expect(await blobs.get("trace")).toBeNull();
 
