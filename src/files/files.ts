@@ -6,6 +6,7 @@ import { blobKeys } from "../storage/keys.ts";
 import { digestBytes } from "../util/hash.ts";
 import { MB, utf8 } from "../util/text.ts";
 import { countPages } from "./pdf-pages.ts";
+import { redactBytes } from "./redact-bytes.ts";
 import { clash, type FileInfo, type FileRef, infoOf, isMediaType, listFiles, mediaTypeOf } from "./ref.ts";
 
 export const FILE_LIMITS = {
@@ -154,8 +155,5 @@ export function openFiles({ blobs, runId, snapshot, changes, redact, readable }:
 
 /** In a file, a secret could be encoded or cut up by a shell before the model reads it. */
 function withoutSecrets(data: string | Uint8Array, redact: FilesOptions["redact"]): Uint8Array<ArrayBuffer> {
-  if (typeof data === "string") return utf8(redact(data));
-  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(data);
-  const safe = redact(text);
-  return safe === text ? new Uint8Array(data) : utf8(safe);
+  return typeof data === "string" ? utf8(redact(data)) : redactBytes(new Uint8Array(data), redact);
 }

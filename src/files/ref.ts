@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { KB } from "../util/text.ts";
 
-/** Where a file's bytes are. A blob is named by its content, and so never changes. */
+/** Where a file's bytes are. A blob is named by its content, and only the redaction at a job's end changes it. */
 export const fileRef = z.object({
   key: z.string(),
   sha256: z.string(),

@@ -3,14 +3,14 @@ import { type Entry, parseEntry } from "../run/entries.ts";
 import { FORMAT_VERSION } from "../run/entry-parts.ts";
 import { fold } from "../run/fold.ts";
 import { ENDED, type Journal, PAGE_ENTRIES, SEALED } from "../run/journal.ts";
-import { type Summary, summaryOf } from "../run/load.ts";
+import { haveEnded, type Summary, summaryOf } from "../run/load.ts";
 import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit, StorageError } from "../storage/store.ts";
 import { MINUTE } from "../util/duration.ts";
 import { utf8 } from "../util/text.ts";
-import { type RedactedBlobs, redactBlobs } from "./redact-blobs.ts";
+import { redactBlobs } from "./redact-blobs.ts";
 import { entryRedactor } from "./redaction.ts";
 import { CLAIM_MS, SealingClaim } from "./sealing-claim.ts";
 import { PART_ENTRIES, toJsonLines } from "./trace.ts";
@@ -61,7 +61,7 @@ export async function sealTrace(
   }
 }
 
-/** Resolves to false if another worker has sealed the run meanwhile. */
+/** Resolves to false if it is too early, or another worker has sealed the run meanwhile. */
 async function writeRecords(
   rt: Runtime,
   claim: SealingClaim,
@@ -69,22 +69,22 @@ async function writeRecords(
   state: RunState,
 ): Promise<boolean> {
   const { runId } = state.created;
-  const blobs: RedactedBlobs = rt.app.redact
-    ? await redactBlobs(rt, claim, state, journal.entries)
-    : new Map();
+  if (rt.app.redact && (await hasOpenChild(rt, state))) return false;
+  const hasRedactedBlobs = Boolean(rt.app.redact) && (await redactBlobs(rt, claim, state, journal.entries));
   const kept = rt.app.redact ? fold(journal.entries.map(entryRedactor(rt))) : state;
-  const { view, files } = summaryOf(kept);
-  const summary: Summary & { v: number } = {
-    v: FORMAT_VERSION,
-    view,
-    files: files.map(([path, ref]) => [path, { ...ref, ...blobs.get(ref.key) }]),
-  };
+  const summary: Summary & { v: number } = { v: FORMAT_VERSION, ...summaryOf(kept) };
   const writes = [
-    writeTrace(rt, claim, runId, journal, blobs.size > 0),
+    writeTrace(rt, claim, runId, journal, hasRedactedBlobs),
     claim.put(blobKeys.summary(runId), utf8(JSON.stringify(summary))),
   ] as const;
   await Promise.allSettled(writes);
   return (await Promise.all(writes))[0];
+}
+
+/** A run that fails can leave a child in the middle of a call, which may yet read its files. */
+async function hasOpenChild(rt: Runtime, { children }: RunState): Promise<boolean> {
+  const unheard = children.flatMap(({ runId, ended }) => (ended ? [] : [runId]));
+  return unheard.length > 0 && (await haveEnded(rt, unheard)).includes(false);
 }
 
 async function writeTrace(

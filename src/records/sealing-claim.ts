@@ -33,7 +33,7 @@ export class SealingClaim {
 
   /** Writes a blob only while the claim will outlast the write. */
   async put(key: string, bytes: Uint8Array): Promise<void> {
-    await this.#renewIfOld();
+    await this.renewIfOld();
     try {
       await this.#rt.blobs.put(key, bytes);
     } finally {
@@ -45,7 +45,7 @@ export class SealingClaim {
     await this.#rt.store.commit(newCommit([this.drop], [this.isHeld]));
   }
 
-  async #renewIfOld(): Promise<void> {
+  async renewIfOld(): Promise<void> {
     const now = this.#rt.now();
     if (now - this.#renewedAt <= RENEW_AFTER_MS) return;
     if ((await this.#rt.store.commit(newCommit([this.hold], [this.isHeld]))) !== "applied")

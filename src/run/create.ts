@@ -2,7 +2,7 @@ import { guessLessons } from "../lessons/active.ts";
 import { identify } from "../people/identity.ts";
 import { listRun, rowChanges } from "../records/row.ts";
 import type { ReadyAgent, Runtime, Signal } from "../runtime.ts";
-import { keys } from "../storage/keys.ts";
+import { blobKeys, keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
 import { newCommit } from "../storage/store.ts";
 import { isOthersThread, othersThread } from "../threads/access.ts";
@@ -83,8 +83,9 @@ export async function acceptOccurrence(
       thread ? [thread.unchanged, ...checks] : checks,
       effects,
     );
-    if (accepted?.outcome !== outcome && outcome === "started" && input?.stored)
-      await rt.blobs.delete(input.stored.key);
+    // No run will ever redact or expire these.
+    if (accepted?.outcome !== outcome && outcome === "started" && (input?.stored || changes?.files))
+      await rt.blobs.deleteFolder(blobKeys.run(id));
     if (accepted?.outcome === "duplicate") await wakeIfNew(rt, accepted.id, agent.name);
     if (accepted) return accepted;
   }

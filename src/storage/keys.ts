@@ -93,6 +93,7 @@ export const keys = {
 export const blobKeys = {
   run: (runId: string) => `runs/${runId}`,
   summary: (runId: string) => `runs/${runId}/summary.json`,
+  redacted: (runId: string) => `runs/${runId}/redacted.json`,
   page: (name: string) => `index/${name}.jsonl.gz`,
   trace: (runId: string, part: number) => `runs/${runId}/trace-${part + 1}.jsonl`,
   files: (runId: string) => `runs/${runId}/files`,

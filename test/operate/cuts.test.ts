@@ -155,6 +155,27 @@ describe("a finished run's files", () => {
     });
   });
 
+  test.each([
+    ["UTF-8 with a BOM", (text) => Buffer.from(`\uFEFF${text}`)],
+    ["Windows-1252", (text) => Buffer.from(text.replace("€", "\x80"), "latin1")],
+    ["UTF-16LE", (text) => Buffer.from(`\uFEFF${text}`, "utf16le")],
+    ["UTF-16BE", (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16()],
+  ])("in %s lose their matches and secrets, and nothing else", async (_, encode) => {
+    const tools = [write("a.csv", encode("Café;José;a-long-secret;5 €\r\n"))];
+    const clerk = scripted([calls("save"), "Done."], { tools, secrets: { key: "a-long-secret" } });
+    const app = await operated(clerk, { redact: (text) => text.replaceAll("José", "[name]") });
+    const response = await app.api(`/v1/runs/${(await app.go()).id}/artifacts/a.csv`);
+    expect(Buffer.from(await response.arrayBuffer())).toEqual(encode("Café;[name];[secret];5 €\r\n"));
+  });
+
+  test("lose a match in UTF-8 that has a stray byte", async () => {
+    const tools = [write("a", Buffer.concat([Buffer.from("José"), Buffer.of(0xff)]))];
+    const app = await operated(scripted([calls("save"), "Done."], { tools }), {
+      redact: (text) => text.replaceAll("José", "[name]"),
+    });
+    expect(await download(app, (await app.go()).id, "a")).toContain("[name]");
+  });
+
   test("that a child wrote reach its parent whole, and are redacted when that ends", async () => {
     const seen = [];
     const look = spyTool("look", {
@@ -185,6 +206,42 @@ describe("a finished run's files", () => {
       "[name]",
       "[name]",
     ]);
+    const asKept = [{ bytes: 6, sha256: sha256("[name]") }];
+    for (const run of [{ id }, { id: children[0].id }]) {
+      expect((await app.ask("GET /runs/:id/artifacts", run)).items).toMatchObject(asKept);
+      expect((await app.ask("GET /runs/:id/record", run)).artifacts).toMatchObject(asKept);
+    }
     await expect(app.ask("POST /runs/:id/continue", { id })).rejects.toMatchObject(refusal(409, "redacted"));
+  });
+
+  test("stay whole for a child that is still in a call as its parent fails", async () => {
+    const [reached, freed] = [Promise.withResolvers(), Promise.withResolvers()];
+    const seen = [];
+    const send = spyTool("send", {
+      approval: false,
+      async run(_, { files }) {
+        reached.resolve(undefined);
+        await freed.promise;
+        seen.push(await files.text("a"));
+        await files.write("b", `late ${NAME}`);
+      },
+    });
+    const delegate = (task) => ["delegate", { role: "helper", task }];
+    const script = ({ turn, input }) => {
+      if (input.includes("to send")) return calls("send");
+      if (input.includes("to ask")) return turn === 1 ? calls("wait") : calls("pay");
+      return turn === 1 ? calls("save") : calls(delegate("to ask"), delegate("to send"));
+    };
+    const tools = [write("a", NAME), send, read("wait", () => reached.promise), spyTool("pay")];
+    const app = await operated(scripted(script, { tools, use: [subagents()], unattended: true }), { redact });
+    const { id } = await app.ask("POST /runs", { body: { agent: "clerk", input: "Go." } });
+    const { status, children } = await app.ended(id);
+    freed.resolve(undefined);
+    await app.ended(children[1].id);
+    expect([status, seen]).toEqual(["failed", [NAME]]);
+    expect([await download(app, id, "a"), await download(app, children[1].id, "b")]).toEqual([
+      "[name]",
+      "late [name]",
+    ]);
   });
 });

@@ -18,10 +18,18 @@ import { refusal, scripted } from "./setup.ts";
 const FIRST_REPLIES = {
   wait: calls("pay"),
   fail: calls(["report_blocked", { lacking: "a key" }]),
+  save: calls("save"),
   delegate: calls(["delegate", { role: "helper", task: "help" }]),
 };
+const save = spyTool("save", {
+  effect: "local",
+  async run(_, { files }) {
+    for (let count = 0; count < 450; count++) await files.write("a", `${count}: 4242`);
+  },
+});
+const hideCard = { redact: (text) => text.replace(": 4242", ": [card]") };
 const clerk = scripted(({ input, turn }) => (turn === 1 && FIRST_REPLIES[input.split(" ")[0]]) || "Done.", {
-  tools: [spyTool("pay"), reportBlocked],
+  tools: [spyTool("pay"), save, reportBlocked],
   use: [subagents()],
 });
 
@@ -168,6 +176,44 @@ test("a run whose stored text was redacted by a seal that then failed is not con
   await app.idle();
   app.offset += 2 * MINUTE;
   await expect(app.ask("POST /runs/:id/continue", { id })).rejects.toMatchObject(refusal(409, "redacted"));
+});
+
+test("a seal keeps its claim while it reads many files that it need not change", async () => {
+  const app = await meddled({ redact: (text) => text });
+  app.before = async (operation, key) => {
+    if (operation === "get" && key.includes("/files/")) app.offset += SECOND;
+  };
+  const { id } = await app.go("save");
+  await app.idle();
+  expect(await app.rt.blobs.get(blobKeys.summary(id))).not.toBeNull();
+});
+
+test("a seal that is cut short at each try, as by a Worker's limit on calls, goes on from where it was", async () => {
+  const app = await meddled(hideCard);
+  let reads = 0;
+  app.before = async (operation, key) => {
+    if (operation !== "get" || !key.includes("/files/") || ++reads % 300 > 0) return;
+    throw new StorageError("Too many subrequests.");
+  };
+  const { id } = await app.go("save");
+  await app.idle();
+  app.offset += 2 * MINUTE;
+  expect((await app.ask("GET /runs/:id/artifacts", { id })).items).toMatchObject([{ bytes: 11 }]);
+  expect(await app.rt.blobs.get(blobKeys.summary(id))).not.toBeNull();
+});
+
+test("the files of a repeated request are not left where no run would delete them", async () => {
+  const app = await meddled();
+  const written = [];
+  app.before = async (operation, key) => {
+    if (operation === "put" && key.includes("/files/")) written.push(key);
+  };
+  const body = { agent: "clerk", input: "plain", files: [{ name: "a", base64: btoa("4242") }] };
+  const start = () => app.ask("POST /runs", { body, headers: { "Idempotency-Key": "one" } });
+  const [{ id }] = await Promise.all([start(), start()]);
+  await start();
+  const left = await Promise.all(written.map(async (key) => ((await app.rt.blobs.get(key)) ? [key] : [])));
+  expect(left.flat()).toEqual([expect.stringContaining(id)]);
 });
 
 test("housekeeping finishes an erasure that was cut short, also of the row in its page", async () => {

@@ -1,5 +1,7 @@
 import { caseRecord, caseRecordOf } from "../../context/case-record.ts";
 import { type FileRef, fileInfo, listFiles } from "../../files/ref.ts";
+import { awaitSeal } from "../../operate/reopen.ts";
+import { filesAsKept } from "../../records/redact-blobs.ts";
 import { outline, outlineOf, outlineQuery } from "../../records/timeline/outline.ts";
 import { readSpans } from "../../records/timeline/read.ts";
 import { span } from "../../records/timeline.ts";
@@ -16,7 +18,11 @@ import { listOf, route } from "../route.ts";
 async function filesOf(rt: Runtime, runId: string): Promise<Map<string, FileRef>> {
   const run = await loadRun(rt, runId);
   if (!run) throw noSuchRun();
-  return new Map(run.ended ? run.files : run.state.files);
+  if (!run.ended) return new Map(run.state.files);
+  // Or a file could change between its listing and its download.
+  if (rt.app.redact && !run.sealed && run.files.length > 0)
+    await awaitSeal(rt, { runId, agent: run.view.agent });
+  return new Map(await filesAsKept(rt, run));
 }
 
 export const recordRoutes = {
@@ -70,7 +76,12 @@ export const recordRoutes = {
     role: "read",
     own: true,
     reply: caseRecord,
-    handle: async ({ rt, param }) => caseRecordOf(await loadWholeState(rt, param("id"))),
+    async handle({ rt, param }) {
+      const state = await loadWholeState(rt, param("id"));
+      const record = caseRecordOf(state);
+      if (state.ended && state.files.size > 0) record.artifacts = listFiles(await filesOf(rt, param("id")));
+      return record;
+    },
   }),
 
   "GET /runs/:id/blobs/:folder/:name": route({
