@@ -78,7 +78,14 @@ export function components(io: "input" | "output"): Components {
             delete jsonSchema.additionalProperties;
         },
       });
-      return Object.fromEntries(Object.entries(schemas).map(([id, { $schema, $id, ...rest }]) => [id, rest]));
+      // Zod keeps parts that have an id or recur in a file of their own, to which a document can't refer.
+      const { __shared, ...own } = JSON.parse(
+        JSON.stringify(schemas).replaceAll(uri("__shared#/$defs/"), uri(`${io}.`)),
+      ) as typeof schemas;
+      return Object.fromEntries([
+        ...Object.entries(own).map(([id, { $schema, $id, ...rest }]) => [id, rest]),
+        ...Object.entries(__shared?.$defs ?? {}).map(([id, part]) => [`${io}.${id}`, part]),
+      ]);
     },
   };
 }

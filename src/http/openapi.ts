@@ -148,9 +148,18 @@ function describeRole(role: Route["role"], own = false): string {
   return `It takes the role ${roles}${own ? ', or "start" for a run that the token started' : ""}.`;
 }
 
+/** Puts each part that has an id where it is used. */
+function inOnePiece({ $defs = {}, ...whole }: z.core.JSONSchema.JSONSchema): z.core.JSONSchema.JSONSchema {
+  const inline = (_key: string, value: unknown): unknown => {
+    const { $ref, ...rest } = Object(value);
+    return typeof $ref === "string" ? { ...$defs[$ref.replace("#/$defs/", "")], ...rest } : value;
+  };
+  return JSON.parse(JSON.stringify(whole), inline);
+}
+
 function parametersOf(path: string, { query, headers = {} }: Described): Json[] {
   const schema = { type: "string" };
-  const { properties = {}, required = [] } = query ? z.toJSONSchema(query, { io: "input" }) : {};
+  const { properties = {}, required = [] } = query ? inOnePiece(z.toJSONSchema(query, { io: "input" })) : {};
   return [
     ...[...path.matchAll(PARAMETER)].map(([, name]) => ({ name, in: "path", required: true, schema })),
     ...Object.entries(properties).map(([name, own]) => {

@@ -4,6 +4,7 @@ import addFormats from "ajv-formats";
 import { agent, capability, defineApp, memory } from "belay-agents";
 import { createClient } from "belay-agents/client";
 import { scriptedModel, testApp } from "belay-agents/testing";
+import { Hono } from "hono";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { API } from "../../src/http/api/index.ts";
@@ -156,6 +157,23 @@ test("real requests and replies of every JSON route fit the document", async () 
   for (const address of ["POST /sync", "POST /session", "DELETE /session"]) await belay(address);
   const inJson = Object.keys(API).filter((address) => typeof API[address].reply !== "string");
   expect(inJson.filter((address) => !tried.has(address))).toEqual([]);
+});
+
+test("a capability's schemas can have parts that are named or recur", async () => {
+  const colour = z.enum(["red", "blue"]).meta({ id: "Colour" });
+  const thing = z.object({ colour, data: z.json() });
+  const things = capability({
+    name: "things",
+    routes: () => new Hono().post("/", (c) => c.json({})),
+    routeSchemas: {
+      "POST /": { summary: "Add one.", query: z.object({ colour }), body: thing, reply: thing },
+    },
+  });
+  const keeper = agent({ name: "keeper", model: scriptedModel([]), instructions: "Help.", use: [things] });
+  const { document } = await described(defineApp({ agents: [keeper] }));
+  expect(await new Validator().validate(structuredClone(document))).toEqual({ valid: true });
+  expect(document.paths["/v1/agents/keeper/things"].post.parameters[0].schema.enum).toEqual(["red", "blue"]);
+  expect(document.components.schemas["output.Colour"].enum).toEqual(["red", "blue"]);
 });
 
 test("a capability's schema that the document could not hold is refused as it is defined", () => {
