@@ -1,4 +1,4 @@
-import { platformSecrets, type Redact, redactJson, redactor } from "./boundaries/redact.ts";
+import { platformSecrets, redactJson, redactor } from "./boundaries/redact.ts";
 import type { Mailer, SlackSettings } from "./channels/channel.ts";
 import type { Notify } from "./channels/notify.ts";
 import { checkReachable } from "./channels/reachable.ts";
@@ -22,6 +22,7 @@ import { type Listener, listenersByName } from "./triggers/listeners.ts";
 import type { Cron } from "./triggers/schedules/cron.ts";
 import type { SchedulerMemory } from "./triggers/schedules/scheduler.ts";
 import type { Webhook } from "./triggers/webhook.ts";
+import type { Redact } from "./util/cut.ts";
 import type { Log } from "./util/log.ts";
 import { Refusal } from "./util/refusal.ts";
 

@@ -7,8 +7,6 @@ import { utf8 } from "../util/text.ts";
 /** A shorter secret would match ordinary text. */
 export const MIN_SECRET_CHARS = 8;
 
-export type { Redact };
-
 /** Finds secrets as they are, and as JSON, a URL or base64 would spell them. */
 export function redactor(secrets: Iterable<string | undefined>): Redact {
   const spellings = [

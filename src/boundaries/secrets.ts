@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { fn, name } from "../definitions/check.ts";
 import type { MaybePromise } from "../definitions/tool.ts";
+import type { Redact } from "../util/cut.ts";
 import { SECOND } from "../util/duration.ts";
 import { withTimeout } from "../util/time.ts";
-import { MIN_SECRET_CHARS, type Redact, redactor } from "./redact.ts";
+import { MIN_SECRET_CHARS, redactor } from "./redact.ts";
 
 /** A value, such as `process.env.NAME`, or a function that looks one up for the run's context. */
 export type Secret<Context> = string | undefined | ((context: Context) => MaybePromise<string>);

@@ -1,5 +1,4 @@
 import { UNATTENDED } from "../approvals/request.ts";
-import type { Redact } from "../boundaries/redact.ts";
 import { finishedEntry } from "../calls/finish.ts";
 import { checkArguments, isBarred } from "../calls/gate.ts";
 import { resultText } from "../calls/result.ts";
@@ -14,6 +13,7 @@ import type { Lease } from "../run/lease.ts";
 import type { Call, Child, RunState } from "../run/state.ts";
 import { RunEnds, type Turn } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
+import type { Redact } from "../util/cut.ts";
 import { DAY } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
 import { shorten } from "../util/text.ts";

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { describeEnding } from "../approvals/wording.ts";
-import type { Redact } from "../boundaries/redact.ts";
 import { fileInfo, listFiles } from "../files/ref.ts";
 import { actions, describeCall, proposed } from "../records/action.ts";
 import { type Report, reportOf } from "../records/report.ts";
 import { shownOf } from "../records/view.ts";
 import { approvalKind } from "../run/entries.ts";
 import type { Approval, RunState } from "../run/state.ts";
+import type { Redact } from "../util/cut.ts";
 import { shorten } from "../util/text.ts";
 
 const askedOfPeople = proposed.extend({

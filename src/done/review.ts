@@ -1,4 +1,3 @@
-import type { Redact } from "../boundaries/redact.ts";
 import { atLimit, limitsOf } from "../budget/ask.ts";
 import { waitForChild } from "../children/family.ts";
 import { startChild } from "../children/start.ts";
@@ -9,6 +8,7 @@ import { carryOver } from "../run/carry-over.ts";
 import { newRunId } from "../run/ids.ts";
 import type { RunState } from "../run/state.ts";
 import { LOOK, type Move, type Turn } from "../run/turn.ts";
+import type { Redact } from "../util/cut.ts";
 import type { ReviewCheck, Word } from "./check.ts";
 import { reviewerVerdict } from "./reviewer.ts";
 

@@ -1,7 +1,7 @@
-import type { Redact } from "../boundaries/redact.ts";
 import { isToolError } from "../calls/tool-error.ts";
 import type { Changes } from "../run/changes.ts";
 import type { Runtime } from "../runtime.ts";
+import type { Redact } from "../util/cut.ts";
 import { Refusal } from "../util/refusal.ts";
 import { FILE_LIMITS, openFiles } from "./files.ts";
 import { isMediaType } from "./ref.ts";

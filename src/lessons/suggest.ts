@@ -1,9 +1,9 @@
-import type { Redact } from "../boundaries/redact.ts";
 import { freeArguments } from "../records/action.ts";
 import { asKept, redactRecord } from "../records/redaction.ts";
 import { tracePages } from "../records/trace.ts";
 import { type EntryOf, parseEntry } from "../run/entries.ts";
 import type { Runtime } from "../runtime.ts";
+import type { Redact } from "../util/cut.ts";
 import { digestOf } from "../util/hash.ts";
 import { Refusal } from "../util/refusal.ts";
 import { shorten } from "../util/text.ts";

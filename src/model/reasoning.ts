@@ -1,4 +1,4 @@
-import type { Redact } from "../boundaries/redact.ts";
+import type { Redact } from "../util/cut.ts";
 import { shorten } from "../util/text.ts";
 import { asList, asText, type Fields } from "./json.ts";
 import type { AssistantMessage } from "./model.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Redact } from "../boundaries/redact.ts";
+import type { Redact } from "../util/cut.ts";
 import { shorten } from "../util/text.ts";
 
 /** A write that a `suggest` agent would have made. */

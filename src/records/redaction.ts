@@ -1,6 +1,6 @@
-import type { Redact } from "../boundaries/redact.ts";
 import type { Entry } from "../run/entries.ts";
 import type { Runtime } from "../runtime.ts";
+import type { Redact } from "../util/cut.ts";
 
 /** The fields of an entry under which users', tools' and models' words are. Ids, names and addresses of approvers are not. */
 const CONTENT = new Set(

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { describeNeed } from "../approvals/wording.ts";
-import type { Redact } from "../boundaries/redact.ts";
 import { type Approval, type Call, isUncertain, type RunState } from "../run/state.ts";
+import type { Redact } from "../util/cut.ts";
 import { iso, shorten } from "../util/text.ts";
 import { needsOfFlow, talliesOf } from "../workflows/report.ts";
 import type { need } from "./action.ts";

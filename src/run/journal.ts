@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import type { Redact } from "../boundaries/redact.ts";
 import { keys } from "../storage/keys.ts";
 import type { Store } from "../storage/store.ts";
+import type { Redact } from "../util/cut.ts";
 import { MB } from "../util/text.ts";
 import { type Entry, parseEntry } from "./entries.ts";
 import { apply, fold } from "./fold.ts";

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { holdsSecret, type Redact } from "../boundaries/redact.ts";
+import { holdsSecret } from "../boundaries/redact.ts";
 import { RunSecrets } from "../boundaries/secrets.ts";
 import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
 import { type Attachment, storeAttachments } from "../files/attachments.ts";
@@ -7,6 +7,7 @@ import type { Identity } from "../people/identity.ts";
 import { asKept } from "../records/redaction.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import type { SlackOrigin, Trigger } from "../triggers/trigger.ts";
+import type { Redact } from "../util/cut.ts";
 import { toText, validate } from "../util/json.ts";
 import { Refusal } from "../util/refusal.ts";
 import { byteLength, KB, MB } from "../util/text.ts";

@@ -1,5 +1,5 @@
-import type { Redact } from "../boundaries/redact.ts";
 import { withoutReasoning } from "../model/reasoning.ts";
+import type { Redact } from "../util/cut.ts";
 import { shorten } from "../util/text.ts";
 import type { Changes } from "./changes.ts";
 import type { Entry } from "./entries.ts";

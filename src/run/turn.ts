@@ -1,8 +1,8 @@
-import type { Redact } from "../boundaries/redact.ts";
 import { RunSecrets } from "../boundaries/secrets.ts";
 import type { Room } from "../budget/purses.ts";
 import type { Tool } from "../definitions/tool.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
+import type { Redact } from "../util/cut.ts";
 import { validate } from "../util/json.ts";
 import type { Lane } from "../workflows/state.ts";
 import type { Ending, Wait } from "./entries.ts";

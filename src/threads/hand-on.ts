@@ -1,4 +1,3 @@
-import type { Redact } from "../boundaries/redact.ts";
 import { readLessons } from "../lessons/active.ts";
 import { describeCall } from "../records/action.ts";
 import { asKept, redactRecord } from "../records/redaction.ts";
@@ -10,6 +9,7 @@ import { newRunId } from "../run/ids.ts";
 import type { Effects } from "../run/lease.ts";
 import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
+import type { Redact } from "../util/cut.ts";
 import { iso, shorten } from "../util/text.ts";
 import { releaseThread } from "./thread.ts";
 

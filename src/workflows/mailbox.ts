@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Redact } from "../boundaries/redact.ts";
 import { arrivalEffects } from "../run/arrivals.ts";
 import { marks } from "../run/changes.ts";
 import { type Accepted, commitOnce, REMEMBER_MS } from "../run/create.ts";
@@ -11,6 +10,7 @@ import { redactorFor, type Scope } from "../run/turn.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { type Change, type Check, newCommit } from "../storage/store.ts";
+import type { Redact } from "../util/cut.ts";
 import { DAY } from "../util/duration.ts";
 import { shortDigest } from "../util/hash.ts";
 import { Refusal } from "../util/refusal.ts";

@@ -12,7 +12,7 @@ import {
   type StopReason,
   type ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import type { Redact } from "../../../src/boundaries/redact.ts";
+import type { Redact } from "../../../src/util/cut.ts";
 import { MINUTE, SECOND } from "../../../src/util/duration.ts";
 import { describeError } from "../../../src/util/text.ts";
 import { withTimeout } from "../../../src/util/time.ts";

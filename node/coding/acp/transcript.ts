@@ -1,7 +1,8 @@
 import type { ContentChunk, SessionUpdate, ToolCallUpdate, UsageUpdate } from "@agentclientprotocol/sdk";
 import { LRUCache } from "lru-cache";
-import { type Redact, redactJson } from "../../../src/boundaries/redact.ts";
+import { redactJson } from "../../../src/boundaries/redact.ts";
 import type { OutsideEvent } from "../../../src/outside/entries.ts";
+import type { Redact } from "../../../src/util/cut.ts";
 import { shorten } from "../../../src/util/text.ts";
 import { textIn } from "./permission.ts";
 

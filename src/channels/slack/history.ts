@@ -1,5 +1,5 @@
 import type { ConversationsRepliesResponse } from "slack-web-api-client";
-import type { Redact } from "../../boundaries/redact.ts";
+import type { Redact } from "../../util/cut.ts";
 import { SECOND } from "../../util/duration.ts";
 import { shorten } from "../../util/text.ts";
 import { withTimeout } from "../../util/time.ts";
