@@ -69,6 +69,8 @@ export const table: Feature = {
     await timeRunPages(clock, app, { kind: "An open workflow", id, last: `item-${size - 1}` });
     const { output } = await clock.once("Approving the tables, to the end", () => finish(app, id));
     assert.equal(output, size);
+    // This waits for the seal, which would otherwise share the page's time.
+    await textOf(app.api(`/v1/runs/${id}/acceptance`, { accepted: true }));
     await clock.warm("A finished workflow: its page", app.get(`/runs/${id}`), 'id="timeline"');
   },
 };

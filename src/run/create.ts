@@ -84,7 +84,7 @@ export async function acceptOccurrence(
       effects,
     );
     // No run will ever redact or expire these.
-    if (accepted?.outcome !== outcome && outcome === "started" && (input?.stored || changes?.files))
+    if (outcome === "started" && accepted?.id !== id && (input?.stored || changes?.files))
       await rt.blobs.deleteFolder(blobKeys.run(id));
     if (accepted?.outcome === "duplicate") await wakeIfNew(rt, accepted.id, agent.name);
     if (accepted) return accepted;

@@ -180,3 +180,14 @@ test("a capability's schema that the document could not hold is refused as it is
   const routeSchemas = { "GET /": { summary: "Get the time.", reply: z.date() } };
   expect(() => capability({ name: "clock", routeSchemas })).toThrow("a schema of JSON");
 });
+
+test("a capability's schema for a route that it lacks is refused at start-up", async () => {
+  const routes = () => new Hono().get("/", (c) => c.json({}));
+  const clock = capability({
+    name: "clock",
+    routes,
+    routeSchemas: { "GET /now": { summary: "Get the time." } },
+  });
+  const keeper = agent({ name: "keeper", model: scriptedModel([]), instructions: "Help.", use: [clock] });
+  await expect(testApp(defineApp({ agents: [keeper] }))).rejects.toThrow('"GET /now", and no such route');
+});

@@ -1,5 +1,6 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
+import { SetupError } from "../../definitions/setup-error.ts";
 import type { Actor } from "../../people/tokens.ts";
 import { recordAction } from "../../records/audit.ts";
 import { getRun } from "../../run/load.ts";
@@ -61,10 +62,13 @@ export function apiRoutes(rt: Runtime, apiToken: string): Hono<Env> {
   }
 
   for (const agent of rt.agents.values()) {
-    for (const { name, routes } of agent.use) {
-      const path = `/agents/${agent.name}/${name}`;
-      if (routes)
-        api.use(`${path}/*`, (c, next) => guardCapability(rt, c, next)).route(path, routes(agent.store));
+    for (const { name, routes, routeSchemas = {} } of agent.use) {
+      const [path, own] = [`/agents/${agent.name}/${name}`, routes?.(agent.store)];
+      const served = own?.routes.map(({ method, path }) => `${method} ${path}`) ?? [];
+      const stray = Object.keys(routeSchemas).find((address) => !served.includes(address));
+      if (stray)
+        throw new SetupError(`The capability "${name}" has a schema for "${stray}", and no such route.`);
+      if (own) api.use(`${path}/*`, (c, next) => guardCapability(rt, c, next)).route(path, own);
     }
   }
   return api;
