@@ -186,7 +186,7 @@ test("a capability's schema for a route that it lacks is refused at start-up", a
   const clock = capability({
     name: "clock",
     routes,
-    routeSchemas: { "GET /now": { summary: "Get the time." } },
+    routeSchemas: { "GET /now": { summary: "Get the time.", reply: z.object({}) } },
   });
   const keeper = agent({ name: "keeper", model: scriptedModel([]), instructions: "Help.", use: [clock] });
   await expect(testApp(defineApp({ agents: [keeper] }))).rejects.toThrow('"GET /now", and no such route');
