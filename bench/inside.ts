@@ -109,9 +109,10 @@ async function turnTimes(name: string, input: string, turns: number[]): Promise<
   return turns.map((turn) => median(gaps.slice(turn - 6, turn + 4)));
 }
 
+/** One takes a tenth of a millisecond, so it takes seconds of them to outlast the machine's changes of pace. */
 async function sweepMs(): Promise<number> {
   const samples: number[] = [];
-  while (samples.length < 201) {
+  for (const until = performance.now() + 3000; performance.now() < until; ) {
     const startedAt = performance.now();
     await host.sweep();
     samples.push(performance.now() - startedAt);
@@ -127,7 +128,6 @@ serveRequests({
   },
   async waiting(runs: number) {
     const timers = (): number => process.getActiveResourcesInfo().filter((kind) => kind === "Timeout").length;
-    await sweepMs();
     const before = { timers: timers(), sweepMs: await sweepMs() };
     let laterWakes = 0;
     const { signal } = rt;
