@@ -70,7 +70,10 @@ export const SITUATIONS = [
     ["a call ends as"],
     ["done", "failed", "refused", "denied", "expired", "skipped", "over_budget", "unknown"],
   ),
-  ...each(["a run waits for"], ["approval", "outcome", "retry", "model", "budget", "child"]),
+  ...each(
+    ["a run waits for"],
+    ["approval", "outcome", "retry", "model", "budget", "child", "sleep", "event"],
+  ),
   ...each(["a run ends as"], ["succeeded", "failed", "stopped", "cancelled"]),
   ...each(namesIn(SHAPES), ["succeeds"]),
   ...each(["a child ends as"], ["succeeded", "failed", "stopped", "cancelled"]),

@@ -1,3 +1,4 @@
+import { DAY } from "../../../src/util/duration.ts";
 import { eventIn, eventOf, type Stored } from "../books.ts";
 import type { World } from "../world.ts";
 
@@ -47,6 +48,8 @@ export function checkPayloads(world: World, runId: string, journal: Stored[]): v
   if (last?.type !== "run.ended" || last.status !== "succeeded") return;
   const used = (last.result as number[]).toSorted();
   const sent = [...(world.schedule.events[eventOf(journal)]?.payloadsAfterMs.keys() ?? [])];
-  if (`${used}` !== `${sent}`)
+  // A payload is kept for 30 days, and a run can wait that long for a person.
+  const mayHaveExpired = last.at - (journal[0]?.entry.at ?? 0) > 30 * DAY;
+  if (`${used}` !== `${sent.filter((each) => !mayHaveExpired || used.includes(each))}`)
     world.violate("a payload is used once", `${runId} used [${used}] of [${sent}].`);
 }
