@@ -1,7 +1,5 @@
-import { SECOND } from "../util/duration.ts";
-
 /** A `put` that has not landed by then is given up, so that a claim or a lock can outlast it. */
-export const BLOB_CALL_MS = 30 * SECOND;
+export const BLOB_CALL_MS = 30_000;
 
 /**
  * The port for large and lasting data. Keys are `/`-separated names made of letters, digits, `_`, `-`
