@@ -25,7 +25,7 @@ export class Program implements Strands {
   readonly strands = new Map<string, Strand>();
   /** The strands that have asked for steps which the journal does not have. */
   readonly asking = new Set<Strand>();
-  /** Waits whose payload came after other results and moved nothing, as after a lost race. */
+  /** Waits whose payload came after the code had moved on, and moved nothing, as after a lost race. */
   readonly doubtful = new Set<string>();
   /** The deliveries that the code has plainly used. Their other waits are in no doubt. */
   readonly used = new Set<string | undefined>();
@@ -141,7 +141,7 @@ export class Program implements Strands {
     }
     const isLate = strand.moment > request.askedAt;
     const { noted } = this.floor;
-    strand.answers++;
+    strand.moves++;
     const stillOpen = --strand.unanswered;
     await this.#resume(strand, () => {
       if (value instanceof StepError) request.reject(value);

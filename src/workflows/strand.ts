@@ -38,13 +38,14 @@ export class Strand {
   /** The names of its function steps. */
   readonly names = new Set<string>();
   unanswered = 0;
-  /** How many results it has been given. */
-  answers = 0;
+  /** How often it has been given a result, or has asked for steps. Those that it asks for in one go count once. */
+  moves = 0;
   /** Whether a step of its own has an unknown outcome, or was over a limit. */
   halted = false;
   outcome?: { value: unknown } | { error: unknown };
   readonly #all: Strands;
   readonly #outer: Strand | undefined;
+  #isAsking = false;
 
   constructor(all: Strands, id?: string, outer?: Strand) {
     this.#all = all;
@@ -57,9 +58,9 @@ export class Strand {
     return !this.outcome && this.unanswered === 0;
   }
 
-  /** Rises with each result that could move it on: its own, and those of the strands around it. */
+  /** Rises whenever it may have moved on, by its own moves or those of the strands around it. */
   get moment(): number {
-    return this.answers + (this.#outer?.moment ?? 0);
+    return this.moves + (this.#outer?.moment ?? 0);
   }
 
   isWithin(other: Strand): boolean {
@@ -90,6 +91,12 @@ export class Strand {
     // Such a step would not be asked for again, or not at the same point, when the run resumes.
     if (!this.#all.floor.isHeldBy(this) && this.unanswered > 0)
       throw new Error(`The step "${request.name}" ${FROM_ELSEWHERE}`);
+    // A race can be lost with no further result, to a step that was over already.
+    if (!this.#isAsking) this.moves++;
+    this.#isAsking = true;
+    queueMicrotask(() => {
+      this.#isAsking = false;
+    });
     this.asked.add({ ...request, ...answer, strand: this, askedAt: this.moment });
     this.unanswered++;
     this.#all.stirred(this);

@@ -145,6 +145,15 @@ describe("a wait that has lost a race", () => {
     expect((await app.ended(await payMeanwhile(app, 5))).output).toMatchObject([{ value: 500 }]);
   });
 
+  test("to a promise that was settled already leaves it", async () => {
+    const app = await racing(async (_, step) => {
+      await Promise.race([payment(step), Promise.resolve()]);
+      await step.tool(remind, {});
+      return payment(step);
+    });
+    expect((await app.ended(await payMeanwhile(app, 5))).output).toBe(500);
+  });
+
   test("in several items leaves it, once, when the last of them has ended", async () => {
     const app = await racing(async (_, step) => {
       await step.each("all", range(3), {}, (n, step) => lose(step).then(() => step.tool(remind, { n })));
@@ -168,6 +177,16 @@ describe("a wait that has lost a race", () => {
       "to a step outside it",
       (step) => {
         const deadline = step.sleep("a moment", "1ms");
+        return step.each("all", [1], {}, (_, step) =>
+          Promise.race([payment(step), deadline]).then(() => step.tool(remind, {})),
+        );
+      },
+    ],
+    [
+      "to a step that was over before it began",
+      async (step) => {
+        const deadline = step.sleep("a moment", "1ms");
+        await deadline;
         return step.each("all", [1], {}, (_, step) =>
           Promise.race([payment(step), deadline]).then(() => step.tool(remind, {})),
         );
