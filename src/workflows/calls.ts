@@ -7,7 +7,7 @@ import { inLane, isAbandoned, type Round, waitsFor } from "./round.ts";
 import { type Lane, lineOf, type StepCall } from "./state.ts";
 
 /** An item keeps its place through a wait as short as this, so that a rate limit slows the fan-out down. */
-const BRIEF_MS = 30 * SECOND;
+export const BRIEF_MS = 30 * SECOND;
 
 /** Notes what a function, a tool call or a question waits for. False if it needs a review. */
 export function isResting(round: Round, call: StepCall): boolean {

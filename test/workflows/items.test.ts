@@ -409,3 +409,19 @@ describe("one decision over a table", () => {
     expect(await app.approvals()).toMatchObject([{ kind: "outcome", approvers: ["lead"], input: { n: 2 } }]);
   });
 });
+
+test("an item keeps its place through a short sleep, so that sleeps can pace a fan-out", async () => {
+  const look = spyTool("look", { effect: "read" });
+  const app = await job({
+    tools: [look],
+    run: (_, step) =>
+      step.each("all", range(2), { concurrency: 1 }, async (n, step) => {
+        await step.tool(look, { n });
+        await step.sleep("pace", "29s");
+      }),
+  });
+  await app.go();
+  expect(look.inputs()).toEqual([{ n: 1 }]);
+  await app.advance("29s");
+  await eventually(() => expect(look.inputs()).toHaveLength(2));
+});

@@ -156,7 +156,11 @@ describe("a wait that has lost a race", () => {
 
   test("in several items leaves it, once, when the last of them has ended", async () => {
     const app = await racing(async (_, step) => {
-      await step.each("all", range(3), {}, (n, step) => lose(step).then(() => step.tool(remind, { n })));
+      await step.each("all", range(3), {}, async (n, step) => {
+        // Items that slept could wake apart, and be put in two tables.
+        await Promise.race([payment(step), step.run("quick", () => 1)]);
+        await step.tool(remind, { n });
+      });
       return [await payment(step), await lose(step)];
     });
     expect((await app.ended(await payMeanwhile(app, 5))).output).toEqual([500, null]);
