@@ -3,6 +3,16 @@ import { defineConfig } from "vitest/config";
 
 const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
+/**
+ * Files that replace modules or globals, and the longest ones, since these are started first. The rest share
+ * a few processes, which load the source once.
+ */
+const OWN_PROCESS = [
+  "test/{e2e,evals,lessons,simulation}/*.test.ts",
+  "test/context/long-run.test.ts",
+  "test/http/openapi.test.ts",
+];
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -16,5 +26,19 @@ export default defineConfig({
       { find: /^belay-agents\/testing$/, replacement: source("./node/testing/index.ts") },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000, maxWorkers: 3 },
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    maxWorkers: 4,
+    restoreMocks: true,
+    unstubEnvs: true,
+    env: { NODE_COMPILE_CACHE: source("./node_modules/.cache/compiled") },
+    projects: [
+      { extends: true, test: { name: "alone", include: OWN_PROCESS } },
+      {
+        extends: true,
+        test: { name: "shared", include: ["test/**/*.test.ts"], exclude: OWN_PROCESS, isolate: false },
+      },
+    ],
+  },
 });

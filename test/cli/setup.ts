@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { freePort } from "../support/ports.ts";
-import { belay, CLI, ROOT, scratchFolder, until } from "../support/process.ts";
+import { BARE_ENV, belay, CLI, ROOT, scratchFolder, until } from "../support/process.ts";
 
 /** A user's folder with the shop in it. Its commands are given a port of their own and no token. */
 export async function project() {
@@ -16,7 +16,7 @@ export async function project() {
   const stops = [];
 
   function begin(command, args, env = {}) {
-    const child = spawn(command, args, { cwd: path, env: { PATH: process.env.PATH, PORT, ...env } });
+    const child = spawn(command, args, { cwd: path, env: { ...BARE_ENV, PORT, ...env } });
     const seen = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"])
       child[name].setEncoding("utf8").on("data", (text) => (seen[name] += text));

@@ -69,7 +69,8 @@ async function installFromTarball() {
   // As on another machine.
   rmSync(join(clone, tarball));
   renameSync(join(scratch.path, "made-here"), fromTarball);
-  await succeed(fromTarball, "npm", "install");
+  // Two optional addons of the shell's, which Belay does not use, would be downloaded and compiled.
+  await succeed(fromTarball, "npm", "install", "--ignore-scripts");
 }
 
 beforeAll(async () => {

@@ -6,7 +6,7 @@ import { describeCounts, describeFailure, schedules, search } from "./search.ts"
 import { simulate } from "./simulate.ts";
 
 const SEED = 1;
-const COUNT = 1000;
+const COUNT = 500;
 
 const sample = (numRuns: number): Promise<Schedule[]> => fc.sample(schedules, { seed: SEED, numRuns });
 

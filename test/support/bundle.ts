@@ -38,6 +38,8 @@ const wranglerEnv = (folder) => ({
   WRANGLER_SEND_METRICS: "false",
   WRANGLER_HIDE_BANNER: "true",
   XDG_CONFIG_HOME: folder,
+  // A third of esbuild's time would go to collecting garbage.
+  GOGC: "off",
 });
 
 /** Belay's node/ folder, in a clone or installed, and the packages that only it uses. */

@@ -10,11 +10,14 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** As built by `npm test`, and as users get it. */
 export const CLI = join(ROOT, "dist/node/cli.js");
 
-/** Starts a program in a process group of its own, with only the environment that it is given. */
+const { PATH, HOME, NODE_COMPILE_CACHE } = process.env;
+export const BARE_ENV = { PATH, HOME, NODE_COMPILE_CACHE };
+
+/** Starts a program in a process group of its own, with none of the settings of this one. */
 export function launch(command, args, { env = {}, cwd = ROOT } = {}) {
   const child = spawn(command, args, {
     cwd,
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+    env: { ...BARE_ENV, ...env },
     detached: true,
   });
   let output = "";
@@ -72,9 +75,11 @@ export function scratchFolder(parent = tmpdir()) {
 export async function until(check, timeoutMs = 60_000) {
   const deadline = performance.now() + timeoutMs;
   for (;;) {
+    const began = performance.now();
     const result = await check();
     if (result) return result;
     if (performance.now() > deadline) throw new Error(`Still false after ${timeoutMs} ms: ${check}`);
-    await sleep(20);
+    // A costly check, such as a request, would otherwise take the processor from what it waits for.
+    await sleep(Math.min(20 + 20 * (performance.now() - began), 250));
   }
 }
