@@ -8,7 +8,7 @@ const source = (path: string): string => fileURLToPath(new URL(path, import.meta
  * a few processes, which load the source once.
  */
 const OWN_PROCESS = [
-  "test/{e2e,evals,lessons,simulation}/*.test.ts",
+  "test/{coding,e2e,evals,lessons,simulation}/*.test.ts",
   "test/context/long-run.test.ts",
   "test/http/openapi.test.ts",
 ];
@@ -30,6 +30,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 4,
+    execArgv: ["--max-semi-space-size=64"],
     restoreMocks: true,
     unstubEnvs: true,
     env: { NODE_COMPILE_CACHE: source("./node_modules/.cache/compiled") },

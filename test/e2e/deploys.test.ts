@@ -4,36 +4,42 @@ import { until } from "../support/process.ts";
 import { available } from "../support/services.ts";
 import { STACKS, useServices } from "../support/stacks.ts";
 
-function deploys(stack, services) {
-  async function approveAfterDeploy(BUILD) {
-    const { app, payments } = await payerOn(stack, services);
-    const id = await app.start("payer", [pay("ann", 80)]);
-    const approval = await app.approvalOf(id);
-    await app.kill();
-    await app.restart({ BUILD });
-    expect((await fetch(app.link(approval, "lead"))).status).toBe(200);
-    expect((await app.approve(approval, "lead")).status).toBe(200);
-    return { run: await app.ended(id), payments };
-  }
+async function approveAfterDeploy(stack, services, BUILD) {
+  const { app, payments } = await payerOn(stack, services);
+  const id = await app.start("payer", [pay("ann", 80)]);
+  const approval = await app.approvalOf(id);
+  await app.kill();
+  await app.restart({ BUILD });
+  expect((await fetch(app.link(approval, "lead"))).status).toBe(200);
+  expect((await app.approve(approval, "lead")).status).toBe(200);
+  return { run: await app.ended(id), payments };
+}
 
+const AGENT_GONE = ["no-agent", "reason", /"payer" is no longer part of the app/];
+/** The run's own code notices these, whatever engine drives it. */
+const TOOL_CHANGES = [
+  ["no-tool", "output", /changed while this call waited. There is no tool named "pay"/],
+  ["narrower-input", "output", /changed while this call waited. The arguments do not fit/],
+  ["new-default", "output", /other arguments than were approved/],
+];
+
+function deploys(stack, services, changes) {
   describe(`a new build replaces the app while a run waits, ${stack.name}`, () => {
     test("the old link resumes it", async () => {
-      const { run, payments } = await approveAfterDeploy("next");
+      const { run, payments } = await approveAfterDeploy(stack, services, "next");
       expect(run.status).toBe("succeeded");
       expect(payments).toMatchObject([{ to: "ann", usd: 80, build: "next" }]);
     });
 
-    test.for([
-      ["no-tool", "output", /changed while this call waited. There is no tool named "pay"/],
-      ["narrower-input", "output", /changed while this call waited. The arguments do not fit/],
-      ["new-default", "output", /other arguments than were approved/],
-      ["no-agent", "reason", /"payer" is no longer part of the app/],
-    ])("%s: the run says so, and runs nothing in its place", async ([build, field, message]) => {
-      const { run, payments } = await approveAfterDeploy(build);
-      expect(run[field]).toMatch(message);
-      expect(run.report.needsYou).toMatchObject([{ message: expect.stringMatching(message) }]);
-      expect(payments).toEqual([]);
-    });
+    test.for(changes)(
+      "%s: the run says so, and runs nothing in its place",
+      async ([build, field, message]) => {
+        const { run, payments } = await approveAfterDeploy(stack, services, build);
+        expect(run[field]).toMatch(message);
+        expect(run.report.needsYou).toMatchObject([{ message: expect.stringMatching(message) }]);
+        expect(payments).toEqual([]);
+      },
+    );
   });
 
   test(`SIGTERM lets a write finish, and the next process goes on with no takeover, ${stack.name}`, async () => {
@@ -56,7 +62,7 @@ function deploys(stack, services) {
   });
 }
 
-deploys(STACKS.embedded, {});
+deploys(STACKS.embedded, {}, [AGENT_GONE, ...TOOL_CHANGES]);
 
 test("a run that keeps crashing its worker fails with the cause, and takes no other run with it", async () => {
   const { app, paid } = await payerOn(
@@ -88,5 +94,5 @@ test("a run that keeps crashing its worker fails with the cause, and takes no ot
 }, 180_000);
 
 describe.skipIf(!available("redis-server", "minio"))("on shared services", () => {
-  deploys(STACKS.node, useServices());
+  deploys(STACKS.node, useServices(), [AGENT_GONE]);
 });
