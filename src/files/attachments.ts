@@ -1,6 +1,6 @@
 import { isToolError } from "../calls/tool-error.ts";
 import type { Changes } from "../run/changes.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Blobs } from "../storage/blobs.ts";
 import type { Redact } from "../util/cut.ts";
 import { Refusal } from "../util/refusal.ts";
 import { FILE_LIMITS, openFiles } from "./files.ts";
@@ -14,13 +14,13 @@ export interface Attachment {
 
 /** Stores them as the run's files. Images and PDFs are also shown to the model. */
 export async function storeAttachments(
-  rt: Runtime,
+  blobs: Blobs,
   runId: string,
   attachments: readonly Attachment[],
   redact: Redact,
 ): Promise<{ changes: Changes; text: string }> {
   const changes: Changes = {};
-  const files = openFiles({ blobs: rt.blobs, runId, snapshot: new Map(), changes, redact });
+  const files = openFiles({ blobs, runId, snapshot: new Map(), changes, redact });
   const names: string[] = [];
   try {
     for (const { name, data } of attachments) {

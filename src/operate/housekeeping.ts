@@ -9,6 +9,7 @@ import {
   sweepLitter,
 } from "../records/archive.ts";
 import { forgetOldActions } from "../records/audit.ts";
+import { settleStray } from "../records/strays.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import { HOUR, SECOND } from "../util/duration.ts";
@@ -20,6 +21,9 @@ const BATCH = 100;
 /** Spares a page from being written anew for each run of it that expires. */
 const PAGE_GRACE_MS = HOUR;
 
+/** Is given a run's id or a blob's key. Resolves to false if that must stay for now. */
+type Erase = (member: string) => Promise<boolean>;
+
 /**
  * Erases the runs whose retention is over, and moves finished runs' rows out of the store. Resolves to whether
  * another round should follow at once: this one got somewhere, and was cut short.
@@ -29,20 +33,16 @@ export async function keepHouse(rt: Runtime): Promise<boolean> {
   const cutOff = rt.app.retention === false ? 0 : rt.now() - rt.app.retention;
   let [tried, erased] = [0, 0];
   const hasTime = (): boolean => rt.now() < stopAt && !(rt.inWorker && tried >= LIMITS.runsInWorker);
-  const inBatch = (runIds: string[], erase: (runId: string) => Promise<boolean>): Promise<boolean[]> =>
-    pLimit(Math.min(rt.parallelReads, 8)).map(runIds, async (runId) => {
+  const inBatch = (members: string[], erase: Erase): Promise<boolean[]> =>
+    pLimit(Math.min(rt.parallelReads, 8)).map(members, async (member) => {
       if (!hasTime()) return false;
       tried++;
-      const isErased = await erase(runId);
+      const isErased = await erase(member);
       if (isErased) erased++;
       return isErased;
     });
   const expire = (runId: string): Promise<boolean> => expireRun(rt, runId, cutOff);
-  async function eraseDue(
-    key: string,
-    at: number,
-    erase: (runId: string) => Promise<boolean>,
-  ): Promise<void> {
+  async function eraseDue(key: string, at: number, erase: Erase): Promise<void> {
     while (hasTime()) {
       const due = (await rt.store.due(key, at, BATCH)).map(({ member }) => member);
       if (!(await inBatch(due, erase)).includes(true) || due.length < BATCH) return;
@@ -53,6 +53,7 @@ export async function keepHouse(rt: Runtime): Promise<boolean> {
   await dropStaleRows(rt);
   await eraseDue(keys.erasedRuns, rt.now(), (runId) => deleteLateWrites(rt, runId).then(() => true));
   await eraseDue(keys.finished, cutOff, expire);
+  await eraseDue(keys.strays, rt.now(), (key) => settleStray(rt, key));
   for (const { member } of await rt.store.due(keys.pageAges, cutOff - PAGE_GRACE_MS, BATCH)) {
     if (!hasTime()) break;
     const page = parsePage(member);

@@ -5,7 +5,8 @@ import type { Entry } from "../run/entries.ts";
 import { loadRun, type Summary, viewIfKept } from "../run/load.ts";
 import type { RunState } from "../run/state.ts";
 import type { Runtime } from "../runtime.ts";
-import { blobKeys } from "../storage/keys.ts";
+import type { Blobs } from "../storage/blobs.ts";
+import { blobKeys, runOfBlob } from "../storage/keys.ts";
 import { digestBytes } from "../util/hash.ts";
 import { utf8 } from "../util/text.ts";
 import { redactRecord } from "./redaction.ts";
@@ -43,18 +44,19 @@ export async function redactBlobs(
   const left = [...texts, ...files].filter((key) => !done.has(key));
   for (const [index, key] of left.entries()) {
     await claim.renewIfOld();
-    done.set(key, await redactBlob(rt, claim, key, files.has(key)));
+    done.set(key, await redactBlob(rt, claim, key));
     if (index === left.length - 1 || done.size % NOTE_EVERY === 0)
       await claim.put(blobKeys.redacted(runId), utf8(JSON.stringify([...done])));
   }
   return [...done.values()].some(Boolean);
 }
 
-async function redactBlob(rt: Runtime, claim: SealingClaim, key: string, isFile: boolean): Promise<Redacted> {
+export async function redactBlob(rt: Runtime, writer: Pick<Blobs, "put">, key: string): Promise<Redacted> {
   const bytes = await rt.blobs.get(key);
+  const isFile = key.startsWith(blobKeys.files(runOfBlob(key)));
   if (!bytes || (isFile && !isText(bytes))) return null;
   const safe = redactBytes(bytes, (text) => redactRecord(rt, text));
-  if (safe !== bytes) await claim.put(key, safe);
+  if (safe !== bytes) await writer.put(key, safe);
   // A blob is named by what it first held, so this also knows of what an earlier try has changed.
   const sha256 = await digestBytes(new Uint8Array(safe));
   return sha256.startsWith(key.slice(key.lastIndexOf("/") + 1)) ? null : { sha256, bytes: safe.length };

@@ -1,4 +1,5 @@
 import type { FileRef } from "../files/ref.ts";
+import { blobsAhead } from "../records/strays.ts";
 import type { Runtime } from "../runtime.ts";
 import { blobKeys } from "../storage/keys.ts";
 import type { Changes } from "./changes.ts";
@@ -11,7 +12,7 @@ export async function carryOver(rt: Runtime, content: Content, runId: string): P
   const bytes = stored && (await patiently(rt, () => rt.blobs.get(stored.key)));
   if (!bytes) return content;
   const key = blobKeys.stored(runId, stored.key.slice(stored.key.lastIndexOf("/") + 1));
-  await patiently(rt, () => rt.blobs.put(key, bytes));
+  await patiently(rt, () => blobsAhead(rt).put(key, bytes));
   return { ...content, stored: { ...stored, key } };
 }
 
@@ -26,7 +27,7 @@ export async function carryFilesOver(
   const files = Object.entries(changes.files);
   for (const [, ref] of files) {
     const bytes = ref && (await patiently(rt, () => rt.blobs.get(ref.key)));
-    if (bytes) await patiently(rt, () => rt.blobs.put(moved(ref).key, bytes));
+    if (bytes) await patiently(rt, () => blobsAhead(rt).put(moved(ref).key, bytes));
   }
   return {
     ...changes,

@@ -83,7 +83,7 @@ export async function acceptOccurrence(
       thread ? [thread.unchanged, ...checks] : checks,
       effects,
     );
-    // No run will ever redact or expire these.
+    // At once, since a sender that retries a large request would pile these up.
     if (outcome === "started" && accepted?.id !== id && (input?.stored || changes?.files))
       await rt.blobs.deleteFolder(blobKeys.run(id));
     if (accepted?.outcome === "duplicate") await wakeIfNew(rt, accepted.id, agent.name);

@@ -5,6 +5,7 @@ import { keepText, MAX_STORED_BYTES } from "../calls/stored-text.ts";
 import { type Attachment, storeAttachments } from "../files/attachments.ts";
 import type { Identity } from "../people/identity.ts";
 import { asKept } from "../records/redaction.ts";
+import { blobsAhead } from "../records/strays.ts";
 import type { ReadyAgent, Runtime } from "../runtime.ts";
 import type { SlackOrigin, Trigger } from "../triggers/trigger.ts";
 import type { Redact } from "../util/cut.ts";
@@ -79,7 +80,7 @@ export async function bring(
 ): Promise<{ input: Content; changes?: Changes }> {
   const { files = [], marks } = occurrence;
   const input = await describeInput(rt, runId, shape, occurrence, redact);
-  const { changes, text } = await storeAttachments(rt, runId, files, redact);
+  const { changes, text } = await storeAttachments(blobsAhead(rt), runId, files, redact);
   return {
     input: shape ? input : { ...input, text: input.text + text },
     changes: ifAny({ ...changes, marks: ifAny({ ...marks }) }),
@@ -101,7 +102,7 @@ async function describeInput(
   if (text.length > MAX_STORED_BYTES / 3 && byteLength(text) > MAX_STORED_BYTES) {
     throw new Refusal("too_large", `The input is over ${MAX_STORED_BYTES / MB} MB.`);
   }
-  const content = await keepText(rt.blobs, runId, text, { redact: asKept({ rt }) });
+  const content = await keepText(blobsAhead(rt), runId, text, { redact: asKept({ rt }) });
   if (!("json" in input)) return content;
   const topic = "topic" in trigger && trigger.topic ? ` of type ${JSON.stringify(trigger.topic)}` : "";
   return { ...content, text: asData(`An event${topic} arrived with this payload.`, "payload", content.text) };

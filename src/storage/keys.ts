@@ -19,6 +19,8 @@ export const keys = {
   /** Value that expires: the run was erased. Timetable: when each such run's blobs are deleted once more. */
   erased: (runId: string) => `run:${runId}:erased`,
   erasedRuns: "erased",
+  /** Timetable: when to look whether a blob that was stored ahead of its commit has found its run. */
+  strays: "strays",
   /** Value: the run in brief, until that moves to a page. */
   row: (runId: string) => `run:${runId}:row`,
   /** Value that expires: how often the sweep has woken the run since its journal last grew. */
@@ -101,3 +103,6 @@ export const blobKeys = {
   file: (runId: string, sha256: string) => `runs/${runId}/files/${sha256}`,
   stored: (runId: string, id: string) => `runs/${runId}/stored/${id}`,
 } as const;
+
+/** For a key in a run's folder. */
+export const runOfBlob = (key: string): string => key.split("/")[1] ?? "";
