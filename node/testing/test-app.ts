@@ -16,13 +16,14 @@ import { startHost } from "../host.ts";
 import { openMailer } from "../mailer.ts";
 import { sqliteStore } from "../sqlite-store.ts";
 import { memoryBlobs } from "./memory-blobs.ts";
+import { hasUntriedNotice } from "./notices.ts";
 import { type Delivery, signWebhook } from "./sign-webhook.ts";
 
 /** A whole app in memory, with a clock that a test can move. It takes the same path as a served one. */
 export interface TestApp {
   /** Starts a run, and resolves once it has settled. */
   run(agent: string, input?: unknown, context?: Record<string, unknown>): Promise<RunView>;
-  /** Resolves once a run has ended, or waits for a person or for more than a moment. */
+  /** Resolves once a run has ended, or waits for a person or for more than a moment, and its notices have been tried. */
   settled(runId: string): Promise<RunView>;
   /** Signs a payload as the webhook's sender would, and delivers it. */
   deliver(webhook: string, payload: unknown, delivery?: Delivery): Promise<Response>;
@@ -67,6 +68,10 @@ const URL_BASE = "http://localhost";
 const A_MOMENT_MS = 3 * SECOND;
 const POLL_MS = 5;
 
+async function waitWhile(isBusy: () => boolean | Promise<boolean>, patienceMs: number): Promise<void> {
+  for (let waited = 0; waited < patienceMs && (await isBusy()); waited += POLL_MS) await sleep(POLL_MS);
+}
+
 /** `env` is for models, Slack and mail, and `process.env` is not read: a test never reaches a real service unasked. */
 export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = {}): Promise<TestApp> {
   let offset = startAt ? new Date(startAt).getTime() - Date.now() : 0;
@@ -93,6 +98,8 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
     },
   });
   const rt = handler.runtime;
+  // The host's first sweep must be over before the clock can jump, or a slot would be looked at twice.
+  await sweep();
 
   const fetch: TestApp["fetch"] = (path, init) => handler.fetch(new Request(new URL(path, URL_BASE), init));
   const api: TestApp["api"] = (path, body, headers, method) =>
@@ -108,9 +115,7 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
   }
   const json = async <T>(path: string, body?: unknown): Promise<T> => (await succeeded(path, body)).json();
 
-  async function idle(patienceMs: number): Promise<void> {
-    for (let waited = 0; !driver?.idle() && waited < patienceMs; waited += POLL_MS) await sleep(POLL_MS);
-  }
+  const idle = (patienceMs: number): Promise<void> => waitWhile(() => !driver?.idle(), patienceMs);
 
   async function settled(runId: string): Promise<RunView> {
     for (;;) {
@@ -118,7 +123,10 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
       // Reading a long run's journal at every poll would slow the run itself.
       await idle(20 * POLL_MS);
       const run = await json<RunView>(`/v1/runs/${runId}`);
-      if (run.endedAt || (run.waiting && Date.parse(run.waiting.until) > now() + A_MOMENT_MS)) return run;
+      if (run.endedAt || (run.waiting && Date.parse(run.waiting.until) > now() + A_MOMENT_MS)) {
+        await waitWhile(() => hasUntriedNotice(rt), A_MOMENT_MS);
+        return run;
+      }
     }
   }
 

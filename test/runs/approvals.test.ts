@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { calls, clerk, eventually, spyTool } from "../support/apps.ts";
@@ -269,6 +270,14 @@ describe("several gated calls", () => {
 });
 
 describe("a notice", () => {
+  test("has gone out by the time that a test app says its run has settled", async () => {
+    const sent = [];
+    const notify = ({ kind }) => sleep(500).then(() => void sent.push(kind));
+    const app = await clerk({ tools: [spyTool("send")], script: [calls("send")], notify });
+    await app.go();
+    expect(sent).toEqual(["approval"]);
+  });
+
   test("that is still being sent when the approval arrives holds nothing up", async () => {
     const sending = Promise.withResolvers();
     const send = spyTool("send");
