@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Decided, DecisionRequest } from "../../src/approvals/decide.ts";
 import { decide } from "../../src/approvals/decide.ts";
 import { linkFor } from "../../src/approvals/links.ts";
@@ -16,14 +17,14 @@ import { startHost } from "../host.ts";
 import { openMailer } from "../mailer.ts";
 import { sqliteStore } from "../sqlite-store.ts";
 import { memoryBlobs } from "./memory-blobs.ts";
-import { hasUntriedNotice } from "./notices.ts";
+import { untriedNotices } from "./notices.ts";
 import { type Delivery, signWebhook } from "./sign-webhook.ts";
 
 /** A whole app in memory, with a clock that a test can move. It takes the same path as a served one. */
 export interface TestApp {
   /** Starts a run, and resolves once it has settled. */
   run(agent: string, input?: unknown, context?: Record<string, unknown>): Promise<RunView>;
-  /** Resolves once a run has ended, or waits for a person or for more than a moment, and its notices have been tried. */
+  /** Resolves once a run has ended, or waits for a person or for more than a moment, and notices have been tried. */
   settled(runId: string): Promise<RunView>;
   /** Signs a payload as the webhook's sender would, and delivers it. */
   deliver(webhook: string, payload: unknown, delivery?: Delivery): Promise<Response>;
@@ -117,16 +118,27 @@ export async function testApp(app: App, { env = {}, startAt }: TestAppOptions = 
 
   const idle = (patienceMs: number): Promise<void> => waitWhile(() => !driver?.idle(), patienceMs);
 
+  const hanging = new Set<string>();
+  /** Resolves to whether there were any. One that hangs is waited for only once. */
+  async function awaitNotices(): Promise<boolean> {
+    const unsent = async (): Promise<string[]> =>
+      (await untriedNotices(rt)).filter((each) => !hanging.has(each));
+    if ((await unsent()).length === 0) return false;
+    await waitWhile(async () => (await unsent()).length > 0, A_MOMENT_MS);
+    for (const each of await unsent()) hanging.add(each);
+    return true;
+  }
+
   async function settled(runId: string): Promise<RunView> {
-    for (;;) {
+    for (let beforeNotices: RunView | undefined; ; ) {
       await sleep(POLL_MS);
       // Reading a long run's journal at every poll would slow the run itself.
       await idle(20 * POLL_MS);
       const run = await json<RunView>(`/v1/runs/${runId}`);
-      if (run.endedAt || (run.waiting && Date.parse(run.waiting.until) > now() + A_MOMENT_MS)) {
-        await waitWhile(() => hasUntriedNotice(rt), A_MOMENT_MS);
-        return run;
-      }
+      if (!run.endedAt && !(run.waiting && Date.parse(run.waiting.until) > now() + A_MOMENT_MS)) continue;
+      // A notice can move the run on, as when `notify` decides.
+      if (isDeepStrictEqual(run, beforeNotices) || !(await awaitNotices())) return run;
+      beforeNotices = run;
     }
   }
 

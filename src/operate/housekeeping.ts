@@ -53,7 +53,7 @@ export async function keepHouse(rt: Runtime): Promise<boolean> {
   await dropStaleRows(rt);
   await eraseDue(keys.erasedRuns, rt.now(), (runId) => deleteLateWrites(rt, runId).then(() => true));
   await eraseDue(keys.finished, cutOff, expire);
-  await eraseDue(keys.strays, rt.now(), (key) => settleStray(rt, key));
+  await eraseDue(keys.strays, rt.now(), (key) => settleStray(rt, key).then(() => true));
   for (const { member } of await rt.store.due(keys.pageAges, cutOff - PAGE_GRACE_MS, BATCH)) {
     if (!hasTime()) break;
     const page = parsePage(member);

@@ -1,13 +1,24 @@
+import type { Changes } from "../run/changes.ts";
+import type { Content } from "../run/entry-parts.ts";
 import { loadRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Blobs } from "../storage/blobs.ts";
 import { keys, runOfBlob } from "../storage/keys.ts";
-import { newCommit } from "../storage/store.ts";
+import { type Change, newCommit } from "../storage/store.ts";
 import { HOUR } from "../util/duration.ts";
+import { describeError } from "../util/text.ts";
 import { redactBlob } from "./redact-blobs.ts";
 
 /** Far longer than a request or a worker goes on trying its commit. */
-const COMMIT_WITHIN_MS = HOUR;
+export const STRAY_AFTER_MS = HOUR;
+
+const note = (key: string, now: number): Change => ({
+  op: "schedule",
+  key: keys.strays,
+  member: key,
+  at: now + STRAY_AFTER_MS,
+});
+const dropNote = (key: string): Change => ({ op: "remove", key: keys.strays, member: key });
 
 /**
  * For blobs that are stored ahead of the commit that gives them to a run. If that never comes, no run would expire or
@@ -16,20 +27,37 @@ const COMMIT_WITHIN_MS = HOUR;
 export const blobsAhead = ({ store, blobs, now }: Runtime): Blobs => ({
   ...blobs,
   async put(key, bytes) {
-    const at = now() + COMMIT_WITHIN_MS;
-    await store.commit(newCommit([{ op: "schedule", key: keys.strays, member: key, at }]));
+    await store.commit(newCommit([note(key, now())]));
     await blobs.put(key, bytes);
   },
 });
 
-/** Deletes a noted blob that has no run, and redacts one that may have missed its run's seal. False if it is too early. */
-export async function settleStray(rt: Runtime, key: string): Promise<boolean> {
+/** For that commit. */
+export const claimBlobs = (
+  runId: string,
+  { input, changes }: { input: Content; changes?: Changes },
+): Change[] =>
+  [input.stored, ...Object.values(changes?.files ?? {})].flatMap((ref) =>
+    ref && runOfBlob(ref.key) === runId ? [dropNote(ref.key)] : [],
+  );
+
+/** One that can't be dealt with yet is noted anew, so that it holds up no other. */
+export async function settleStray(rt: Runtime, key: string): Promise<void> {
+  const isSettled = await deleteOrRedact(rt, key).catch((error: unknown) => {
+    const fields = { runId: runOfBlob(key), cause: describeError(error) };
+    rt.log("warn", "A blob that no run has claimed is left for now.", fields);
+    return false;
+  });
+  await rt.store.commit(newCommit([isSettled ? dropNote(key) : note(key, rt.now())]));
+}
+
+/** An open run's seal will find the blob. That of an ended one may have missed it. */
+async function deleteOrRedact(rt: Runtime, key: string): Promise<boolean> {
   const run = await loadRun(rt, runOfBlob(key));
   if (!run) await rt.blobs.delete(key);
   else if (run.ended && rt.app.redact) {
     if (!run.sealed) return false;
     await redactBlob(rt, rt.blobs, key);
   }
-  await rt.store.commit(newCommit([{ op: "remove", key: keys.strays, member: key }]));
   return true;
 }

@@ -1,3 +1,4 @@
+import { claimBlobs } from "../records/strays.ts";
 import type { Runtime } from "../runtime.ts";
 import { keys } from "../storage/keys.ts";
 import type { Check } from "../storage/store.ts";
@@ -14,6 +15,7 @@ export function arrivalEffects(rt: Runtime, { runId, agent }: RunRef, arrival: A
     changes: [
       { op: "append", key: keys.journal(runId), items: [JSON.stringify(stamp(arrival, now))] },
       dueAt({ runId, agent }, now + WAKE_PATIENCE_MS),
+      ...(arrival.type === "event.received" ? claimBlobs(runId, arrival) : []),
     ],
     signals: [{ kind: "run", runId, agent }],
   };

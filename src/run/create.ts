@@ -1,6 +1,7 @@
 import { guessLessons } from "../lessons/active.ts";
 import { identify } from "../people/identity.ts";
 import { listRun, rowChanges } from "../records/row.ts";
+import { claimBlobs, STRAY_AFTER_MS } from "../records/strays.ts";
 import type { ReadyAgent, Runtime, Signal } from "../runtime.ts";
 import { blobKeys, keys } from "../storage/keys.ts";
 import type { Change, Check } from "../storage/store.ts";
@@ -38,7 +39,7 @@ export async function acceptOccurrence(
   const { context, redact } = await checkContext(rt, agent, occurrence.context);
   const from = occurrence.from && identify(rt.app.people, occurrence.from);
   const key = occurrence.thread === undefined ? undefined : threadKey(agent, occurrence.thread);
-  // It comes round again only if the thread's run began or ended meanwhile, or the lessons have changed.
+  // It comes round again if the thread's run began or ended meanwhile, or the lessons have changed.
   for (let again = false; ; again = true) {
     const { lessons, checks } = await guessLessons(rt, agent, context, again);
     const thread = key === undefined ? undefined : await readThread(rt, key);
@@ -46,8 +47,11 @@ export async function acceptOccurrence(
     const id = thread?.openRun ?? newRunId(rt.now());
     const run = { runId: id, agent: agent.name };
     const outcome = !thread?.openRun ? "started" : skipIfBusy ? "skipped" : "joined";
+    const began = rt.now();
     const { input, changes } =
       outcome === "skipped" ? {} : await bring(rt, id, agent.input, occurrence, redact);
+    // The process was frozen, and what it had stored may be deleted as stray.
+    if (rt.now() - began > STRAY_AFTER_MS / 2) continue;
 
     let effects: Effects = { changes: [], signals: [] };
     if (input && outcome === "joined") {
@@ -201,6 +205,9 @@ export function creationEffects(
       ...(created.parent ? [] : [listRun(runId), ...rowChanges(rt, fold([first]))]),
       dueAt(created, now + WAKE_PATIENCE_MS),
       ...(thread ? [holdThread(thread, runId)] : []),
+      ...[created, ...arrivals.filter((each) => each.type === "event.received")].flatMap((each) =>
+        claimBlobs(runId, each),
+      ),
     ],
     signals: [wake],
   };

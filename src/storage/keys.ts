@@ -19,7 +19,7 @@ export const keys = {
   /** Value that expires: the run was erased. Timetable: when each such run's blobs are deleted once more. */
   erased: (runId: string) => `run:${runId}:erased`,
   erasedRuns: "erased",
-  /** Timetable: when to look whether a blob that was stored ahead of its commit has found its run. */
+  /** Timetable: the blobs that were stored ahead of a commit that has not come. */
   strays: "strays",
   /** Value: the run in brief, until that moves to a page. */
   row: (runId: string) => `run:${runId}:row`,

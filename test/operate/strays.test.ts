@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { keys } from "../../src/storage/keys.ts";
-import { newCommit } from "../../src/storage/store.ts";
+import { newCommit, StorageError } from "../../src/storage/store.ts";
 import { HOUR, MINUTE } from "../../src/util/duration.ts";
 import { hideCard, meddled } from "./meddled.ts";
 import { refusal, scripted } from "./setup.ts";
@@ -50,9 +50,37 @@ test("what a refused request has stored is deleted, and what an open or an ended
   await expect(app.go(`plain ${PADDING}`, { files: [card, card] })).rejects.toMatchObject(
     refusal(422, "Two files"),
   );
+  expect(await app.rt.store.members(keys.strays, { limit: 9 })).toHaveLength(2);
   await app.anHourLater();
   expect((await app.stored()).map(({ runId }) => runId)).toEqual([open.id, open.id, ended.id, ended.id]);
   expect(await app.rt.store.members(keys.strays, { limit: 1 })).toEqual([]);
+});
+
+test("a request that was frozen between two files for over an hour gives its run both", async () => {
+  const app = await watched();
+  let puts = 0;
+  app.beforePut = async () => {
+    if (++puts === 2) await app.anHourLater();
+  };
+  const { id } = await app.go("plain", { files: [card, { name: "b", base64: btoa("b") }] });
+  expect((await app.stored()).filter(({ runId }) => runId === id)).toHaveLength(2);
+});
+
+test("blobs that can't be deleted hold up no others, and are tried again", async () => {
+  const app = await watched();
+  const many = Array.from({ length: 99 }, (_, n) => ({ name: `${n}`, base64: btoa(`${n}`) }));
+  await expect(app.go(PADDING, { files: [...many, many[0]] })).rejects.toMatchObject(refusal(422));
+  const [{ runId: stuck }] = await app.stored();
+  app.offset += MINUTE;
+  await expect(app.go("plain", { files: [card, card] })).rejects.toMatchObject(refusal(422));
+  app.before = async (operation, key) => {
+    if (operation === "delete" && key.includes(stuck)) throw new StorageError("denied");
+  };
+  await app.anHourLater();
+  expect((await app.stored()).map(({ runId }) => runId)).toEqual(Array(100).fill(stuck));
+  app.mend();
+  await app.anHourLater();
+  expect(await app.stored()).toEqual([]);
 });
 
 test("the copy for a child whose start was never stored is deleted", async () => {

@@ -278,6 +278,12 @@ describe("a notice", () => {
     expect(sent).toEqual(["approval"]);
   });
 
+  test("that decides its own approval leaves a test app's run settled at its end", async () => {
+    const notify = ({ approval }) => sleep(300).then(() => app.decide(approval, "approve"));
+    const app = await clerk({ tools: [spyTool("send")], script: [calls("send"), "Done."], notify });
+    expect((await app.go()).status).toBe("succeeded");
+  });
+
   test("that is still being sent when the approval arrives holds nothing up", async () => {
     const sending = Promise.withResolvers();
     const send = spyTool("send");
