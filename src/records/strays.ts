@@ -1,5 +1,4 @@
-import type { Changes } from "../run/changes.ts";
-import type { Content } from "../run/entry-parts.ts";
+import type { NewEntry } from "../run/entries.ts";
 import { loadRun } from "../run/load.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Blobs } from "../storage/blobs.ts";
@@ -32,14 +31,12 @@ export const blobsAhead = ({ store, blobs, now }: Runtime): Blobs => ({
   },
 });
 
-/** For that commit. */
-export const claimBlobs = (
-  runId: string,
-  { input, changes }: { input: Content; changes?: Changes },
-): Change[] =>
-  [input.stored, ...Object.values(changes?.files ?? {})].flatMap((ref) =>
-    ref && runOfBlob(ref.key) === runId ? [dropNote(ref.key)] : [],
-  );
+/** For the commit that appends these entries to the run's journal. */
+export const claimBlobs = (runId: string, entries: NewEntry[]): Change[] =>
+  entries
+    .filter((entry) => entry.type === "run.created" || entry.type === "event.received")
+    .flatMap(({ input, changes }) => [input.stored, ...Object.values(changes?.files ?? {})])
+    .flatMap((ref) => (ref && runOfBlob(ref.key) === runId ? [dropNote(ref.key)] : []));
 
 /** One that can't be dealt with yet is noted anew, so that it holds up no other. */
 export async function settleStray(rt: Runtime, key: string): Promise<void> {

@@ -15,7 +15,7 @@ export function arrivalEffects(rt: Runtime, { runId, agent }: RunRef, arrival: A
     changes: [
       { op: "append", key: keys.journal(runId), items: [JSON.stringify(stamp(arrival, now))] },
       dueAt({ runId, agent }, now + WAKE_PATIENCE_MS),
-      ...(arrival.type === "event.received" ? claimBlobs(runId, arrival) : []),
+      ...claimBlobs(runId, [arrival]),
     ],
     signals: [{ kind: "run", runId, agent }],
   };

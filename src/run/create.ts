@@ -205,9 +205,7 @@ export function creationEffects(
       ...(created.parent ? [] : [listRun(runId), ...rowChanges(rt, fold([first]))]),
       dueAt(created, now + WAKE_PATIENCE_MS),
       ...(thread ? [holdThread(thread, runId)] : []),
-      ...[created, ...arrivals.filter((each) => each.type === "event.received")].flatMap((each) =>
-        claimBlobs(runId, each),
-      ),
+      ...claimBlobs(runId, [first, ...arrivals]),
     ],
     signals: [wake],
   };

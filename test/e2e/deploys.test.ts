@@ -4,17 +4,6 @@ import { until } from "../support/process.ts";
 import { available } from "../support/services.ts";
 import { STACKS, useServices } from "../support/stacks.ts";
 
-async function approveAfterDeploy(stack, services, BUILD) {
-  const { app, payments } = await payerOn(stack, services);
-  const id = await app.start("payer", [pay("ann", 80)]);
-  const approval = await app.approvalOf(id);
-  await app.kill();
-  await app.restart({ BUILD });
-  expect((await fetch(app.link(approval, "lead"))).status).toBe(200);
-  expect((await app.approve(approval, "lead")).status).toBe(200);
-  return { run: await app.ended(id), payments };
-}
-
 const AGENT_GONE = ["no-agent", "reason", /"payer" is no longer part of the app/];
 /** The run's own code notices these, whatever engine drives it. */
 const TOOL_CHANGES = [
@@ -24,9 +13,20 @@ const TOOL_CHANGES = [
 ];
 
 function deploys(stack, services, changes) {
+  async function approveAfterDeploy(BUILD) {
+    const { app, payments } = await payerOn(stack, services);
+    const id = await app.start("payer", [pay("ann", 80)]);
+    const approval = await app.approvalOf(id);
+    await app.kill();
+    await app.restart({ BUILD });
+    expect((await fetch(app.link(approval, "lead"))).status).toBe(200);
+    expect((await app.approve(approval, "lead")).status).toBe(200);
+    return { run: await app.ended(id), payments };
+  }
+
   describe(`a new build replaces the app while a run waits, ${stack.name}`, () => {
     test("the old link resumes it", async () => {
-      const { run, payments } = await approveAfterDeploy(stack, services, "next");
+      const { run, payments } = await approveAfterDeploy("next");
       expect(run.status).toBe("succeeded");
       expect(payments).toMatchObject([{ to: "ann", usd: 80, build: "next" }]);
     });
@@ -34,7 +34,7 @@ function deploys(stack, services, changes) {
     test.for(changes)(
       "%s: the run says so, and runs nothing in its place",
       async ([build, field, message]) => {
-        const { run, payments } = await approveAfterDeploy(stack, services, build);
+        const { run, payments } = await approveAfterDeploy(build);
         expect(run[field]).toMatch(message);
         expect(run.report.needsYou).toMatchObject([{ message: expect.stringMatching(message) }]);
         expect(payments).toEqual([]);

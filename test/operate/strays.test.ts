@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { keys } from "../../src/storage/keys.ts";
+import { keys, runOfBlob } from "../../src/storage/keys.ts";
 import { newCommit, StorageError } from "../../src/storage/store.ts";
 import { HOUR, MINUTE } from "../../src/util/duration.ts";
 import { hideCard, meddled } from "./meddled.ts";
@@ -17,7 +17,7 @@ async function watched(options = {}) {
     async stored() {
       const blobs = await Promise.all([...written].map(async (key) => [key, await app.rt.blobs.get(key)]));
       return blobs.flatMap(([key, bytes]) =>
-        bytes ? [{ runId: key.split("/")[1], text: new TextDecoder().decode(bytes) }] : [],
+        bytes ? [{ runId: runOfBlob(key), text: new TextDecoder().decode(bytes) }] : [],
       );
     },
     async anHourLater() {
@@ -88,7 +88,7 @@ test("the copy for a child whose start was never stored is deleted", async () =>
   const app = await watched({ agents: [scripted(script, { done: [{ name: "tone", review: "Polite." }] })] });
   const folders = [];
   app.beforePut = async (key) => {
-    if (folders.push(key.split("/")[1]) !== 2) return;
+    if (folders.push(runOfBlob(key)) !== 2) return;
     // As if the worker had been replaced.
     await app.rt.store.commit(newCommit([{ op: "set", key: keys.holder(folders[0]), value: "another" }]));
     app.offset += MINUTE;
